@@ -13,6 +13,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the Python module links the same objects as the program
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -34,7 +35,8 @@ collcast_layer(costmodel PUBLIC collcast::algorithms PRIVATE nlohmann_json::nloh
 collcast_layer(sim PUBLIC collcast::costmodel PRIVATE nlohmann_json::nlohmann_json)
 collcast_layer(forecast PUBLIC collcast::sim)
 collcast_layer(validate PUBLIC collcast::forecast PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json TBB::tbb)
-collcast_layer(search PUBLIC collcast::validate PRIVATE nlohmann_json::nlohmann_json TBB::tbb ${CMAKE_DL_LIBS})
+collcast_layer(traces PUBLIC collcast::validate PRIVATE nlohmann_json::nlohmann_json)
+collcast_layer(search PUBLIC collcast::traces PRIVATE nlohmann_json::nlohmann_json TBB::tbb ${CMAKE_DL_LIBS})
 collcast_embed(collcast_topologies topologies/presets)
 
 add_subdirectory(tools)

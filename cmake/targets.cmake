@@ -3,6 +3,7 @@ target_include_directories(collcast_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(collcast_options INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
   -ffp-contract=off  # the same input gives the same bytes on every processor
+  -fno-semantic-interposition
   $<$<BOOL:${COLLCAST_WERROR}>:-Werror>)
 if(COLLCAST_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)

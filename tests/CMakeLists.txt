@@ -10,7 +10,7 @@ target_compile_options(collcast_test_support PUBLIC $<$<NOT:$<BOOL:${COLLCAST_SA
 target_compile_definitions(collcast_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 add_custom_target(tests)
-foreach(layer common topologies algorithms costmodel sim forecast validate search tools)
+foreach(layer common topologies algorithms costmodel sim forecast validate traces search tools)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(NOT sources)
     continue()
