@@ -110,6 +110,7 @@ void JsonValue::refuse(std::string_view cause, std::string_view fix) const { thr
 bool JsonValue::is_object() const { return value_->is_object(); }
 bool JsonValue::is_list() const { return value_->is_array(); }
 bool JsonValue::is_text() const { return value_->is_string(); }
+bool JsonValue::is_null() const { return value_->is_null(); }
 
 JsonValue JsonValue::child(const json& value, std::string path) const {
   return {std::shared_ptr<const json>(value_, &value), file_, std::move(path)};

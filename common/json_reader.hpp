@@ -29,6 +29,7 @@ class JsonValue {
   bool is_object() const;
   bool is_list() const;
   bool is_text() const;
+  bool is_null() const;
 
   // Objects. Call `allow_keys` first, so that a misspelt key is reported as that and not as a missing one.
   void allow_keys(std::initializer_list<std::string_view> keys) const;
