@@ -17,14 +17,14 @@ namespace collcast::sim {
 
 inline constexpr int nobody = -1;
 
-// One direction of a wire in a node, or of the uplinks of a leaf or of a pod.
+// One direction of a wire in a node, of the uplinks of a leaf or of a pod, or of a part of an imported fabric.
 struct SharedLink {
-  enum class Tier { node, leaf, pod };
+  enum class Tier { node, leaf, pod, host_cable, switch_cable, bundle };
   static constexpr int all_uplinks = -1;
 
   Tier tier = Tier::node;
-  int unit = 0;   // which node, leaf or pod
-  int index = 0;  // which wire or uplink
+  int unit = 0;   // which node, leaf or pod, or which link between imported switches
+  int index = 0;  // which wire, uplink or cable
   bool down = false;
   LinkClass kind = LinkClass::spine;
   Rate rate;

@@ -1,6 +1,13 @@
 #include "topologies/cluster.hpp"
 
+#include "topologies/fabrics/fabric_graph.hpp"
+
 namespace collcast {
+
+bool ImportedFabric::operator==(const ImportedFabric& other) const {
+  const auto same = [](const auto& one, const auto& two) { return one == two || (one && two && *one == *two); };
+  return same(graph, other.graph) && same(allocation, other.allocation);
+}
 
 std::vector<GpuId> Cluster::gpus() const {
   std::vector<GpuId> ids;

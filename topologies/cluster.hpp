@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,7 +39,20 @@ constexpr auto spellings(Routing /*tag*/) { return spelled("adaptive", "ecmp"); 
 enum class Placement { packed, random, listed };
 constexpr auto spellings(Placement /*tag*/) { return spelled("packed", "random", "listed"); }
 
-// A fat-tree with as many tiers as the nodes need.
+struct FabricGraph;
+class Wiring;
+
+// A real fabric from a file (topologies/fabrics). Copies share its parts, which never change.
+struct ImportedFabric {
+  std::shared_ptr<const FabricGraph> graph;
+  std::shared_ptr<const std::vector<std::string>> allocation;  // the job's hosts, if it was given any
+  std::shared_ptr<const Wiring> wiring;                        // follows from those two and the node
+
+  explicit operator bool() const { return graph != nullptr; }
+  bool operator==(const ImportedFabric& other) const;  // by content
+};
+
+// A fat-tree with as many tiers as the nodes need, unless a real fabric is imported.
 struct Fabric {
   NetworkKind network = NetworkKind::ib;
   int radix = 64;
@@ -50,6 +64,7 @@ struct Fabric {
   Placement placement = Placement::packed;
   std::vector<int> slots;  // listed placement: the fabric position of each node
   std::uint64_t seed = 1;  // of random placement and ECMP hashes
+  ImportedFabric imported;
 
   bool operator==(const Fabric&) const = default;
 };

@@ -10,7 +10,7 @@ namespace collcast {
 
 // A cluster as a user asks for it: a start (`cluster` or `gpu`), and overrides. Each field is the flag of its name.
 struct ClusterRequest {
-  std::optional<std::string> cluster;  // a preset's name, or the path of a cluster file or an NCCL topology XML
+  std::optional<std::string> cluster;  // a preset's name, or the path of a file that describes a cluster or a node
   std::optional<std::string> gpu;
   std::optional<IntraNode> intra;
   std::optional<int> nodes;
@@ -28,6 +28,8 @@ struct ClusterRequest {
   std::optional<Placement> placement;
   std::optional<std::vector<int>> slots;
   std::optional<std::uint64_t> seed;
+  std::optional<std::string> fabric;  // the path of an ibnetdiscover dump or a Slurm topology.conf
+  std::optional<std::string> hosts;   // a Slurm host list
 };
 
 // Throws InputError for a cluster that cannot exist or is past the limits. What it assumes goes to `notes`.

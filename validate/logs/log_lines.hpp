@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/plain_text.hpp"
+
 namespace collcast {
 
 // One line of a job's output, apart from what launchers and log collectors put in front of it.
@@ -12,10 +14,6 @@ struct LogLine {
   std::string_view label;  // tells one process's lines from another's: "[1,0]<stdout>:", "12:" or "node7:"
   std::string_view text;
 };
-
-// Without what terminals and web pages add: colour codes, carriage returns, typographic blanks and minus signs, and
-// Markdown's marks. Lines keep their numbers.
-std::string plain_log_text(std::string_view text);
 
 void for_each_log_line(std::string_view plain_text, const std::function<void(const LogLine&)>& visit);
 

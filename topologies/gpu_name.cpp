@@ -1,4 +1,4 @@
-#include "validate/logs/gpu_name.hpp"
+#include "topologies/gpu_name.hpp"
 
 #include "common/text.hpp"
 #include "common/words.hpp"
