@@ -17,13 +17,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the Python module links the same obje
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS iostreams)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(TBB REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 include(cmake/targets.cmake)
 
@@ -35,9 +36,10 @@ collcast_layer(costmodel PUBLIC collcast::algorithms PRIVATE nlohmann_json::nloh
 collcast_layer(sim PUBLIC collcast::costmodel PRIVATE nlohmann_json::nlohmann_json)
 collcast_layer(forecast PUBLIC collcast::sim)
 collcast_layer(validate PUBLIC collcast::forecast PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json TBB::tbb)
-collcast_layer(traces PUBLIC collcast::validate PRIVATE nlohmann_json::nlohmann_json)
+collcast_layer(traces PUBLIC collcast::validate PRIVATE Boost::iostreams nlohmann_json::nlohmann_json)
 collcast_layer(search PUBLIC collcast::traces PRIVATE nlohmann_json::nlohmann_json TBB::tbb ${CMAKE_DL_LIBS})
 collcast_embed(collcast_topologies topologies/presets)
+target_include_directories(collcast_traces SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 add_subdirectory(tools)
 enable_testing()

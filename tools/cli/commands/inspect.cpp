@@ -1,9 +1,12 @@
+#include <filesystem>
+#include <fstream>
+
 #include "common/files.hpp"
 #include "common/limits.hpp"
 #include "common/text.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/flags/log_flags.hpp"
-#include "tools/cli/inspect/file_kinds.hpp"
+#include "tools/cli/inspect/traces.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -28,7 +31,12 @@ Table one_row(const Fields& facts) {
 
 Report inspect(const Arguments& arguments) {
   const std::string path = arguments.operands.at(0) == "-" ? "/dev/stdin" : arguments.operands.at(0);
-  const InspectedFile file{path, read_text_file(path, limits::log_file), read_run_hints(arguments)};
+  InspectedFile file{.path = path, .hints = read_run_hints(arguments)};
+  if (std::error_code failure; std::filesystem::is_regular_file(path, failure)) {  // a pipe cannot be read twice
+    std::ifstream bytes(path, std::ios::binary);
+    if (std::optional<Report> report = describe_trace_stream(file, bytes)) return std::move(*report);
+  }
+  file.text = read_text_file(path, limits::log_file);
   for (const FileKind& kind : file_kinds) {
     std::optional<Report> report = kind.describe(file);
     if (!report) continue;

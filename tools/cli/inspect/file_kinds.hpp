@@ -27,6 +27,7 @@ std::optional<Report> describe_nccl_xml(const InspectedFile& file);
 std::optional<Report> describe_msccl(const InspectedFile& file);
 std::optional<Report> describe_scenario_file(const InspectedFile& file);
 std::optional<Report> describe_cluster_file(const InspectedFile& file);
+std::optional<Report> describe_trace(const InspectedFile& file);
 std::optional<Report> describe_log(const InspectedFile& file);
 std::optional<Report> describe_mpi_rules(const InspectedFile& file);
 std::optional<Report> describe_tuning_table(const InspectedFile& file);
@@ -39,6 +40,7 @@ struct FileKind {
 
 // The first that takes a file describes it.
 inline constexpr std::array file_kinds{
+    FileKind{"a trace or workload (PyTorch profiler, Chakra, SimAI, AICB, NCCL Inspector)", describe_trace},
     FileKind{"an MSCCL schedule", describe_msccl},
     FileKind{"NCCL's topology or graph XML", describe_nccl_xml},
     FileKind{"a scenario file", describe_scenario_file},
