@@ -7,7 +7,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "common/text.hpp"
 #include "common/words.hpp"
 #include "traces/readers/trace_reader.hpp"
 
@@ -35,7 +34,7 @@ constexpr EnumArray<TraceFormat, Format> formats{{{
 TraceFormat format_or_log(const TraceInput& input) {
   if (const auto format = trace_format_of(input)) return *format;
   const std::string_view head = input.head();
-  if (trim(head).empty()) throw InputError(input.name(), "is empty", "check that it was saved completely");
+  if (head.empty()) throw InputError(input.name(), "is empty", "check that it was saved completely");
   if (contains(head, "\"schema\"") && contains(head, "\"nodes\"")) {
     throw InputError(input.name(), "is PyTorch's host execution trace, which holds no times",
                      "give the profiler's trace, or what chakra_trace_link and chakra_converter make of the two");

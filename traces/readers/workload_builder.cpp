@@ -87,8 +87,9 @@ WorkloadBuilder::WorkloadBuilder(std::string source, int ranks)
 }
 
 int WorkloadBuilder::group(const std::string& name, std::vector<int> ranks) {
-  // Repeats count too, as they take time.
-  check_trace_limit(members_ += ranks.size(), limits::group_members, "members of groups", workload_.source);
+  constexpr std::size_t repeats = 16;  // each rank lists its groups again, which takes time but no memory
+  check_trace_limit(listed_members_ += ranks.size(), repeats * limits::group_members, "members listed",
+                    workload_.source);
   std::ranges::sort(ranks);
   if (ranks.empty() || ranks.front() < 0 || ranks.back() >= workload_.ranks ||
       std::ranges::adjacent_find(ranks) != ranks.end()) {
@@ -97,7 +98,9 @@ int WorkloadBuilder::group(const std::string& name, std::vector<int> ranks) {
                      "check the job's size, and that the files are of one job");
   }
   const auto [entry, added] = groups_.try_emplace({name, ranks}, static_cast<int>(groups_.size()));
-  if (added) workload_.groups.push_back({name, std::move(ranks)});
+  if (!added) return entry->second;
+  check_trace_limit(members_ += ranks.size(), limits::group_members, "members of groups", workload_.source);
+  workload_.groups.push_back({name, std::move(ranks)});
   check_trace_limit(groups_.size(), limits::process_groups, "process groups", workload_.source);
   return entry->second;
 }

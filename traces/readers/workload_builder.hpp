@@ -70,6 +70,7 @@ class WorkloadBuilder {
   std::size_t operations_ = 0;
   std::size_t dependencies_ = 0;
   std::size_t members_ = 0;
+  std::size_t listed_members_ = 0;
 };
 
 }  // namespace collcast

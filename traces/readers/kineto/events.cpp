@@ -11,7 +11,7 @@
 namespace collcast::kineto {
 namespace {
 
-constexpr std::size_t most_streams = 4096;
+constexpr std::size_t most_streams = 1024;
 constexpr std::size_t longest_text = 400;
 
 // The members of one event that matter. They come in any order.

@@ -97,6 +97,9 @@ class KinetoReader : public TraceReader {
     workload.steps = steps;
     if (events.steps.empty()) builder.note("the trace marks no ProfilerStep, so all of it counts as one step");
     if (events.waits.empty()) builder.note("waits between streams are inferred from the times of launches and kernels");
+    if (std::ranges::none_of(events.host_calls, [](const HostCall& call) { return call.action > HostAction::copy; })) {
+      builder.note("the trace holds none of the host's waits for the GPU, so faster communication may gain too little");
+    }
     if (events.gloo_calls > 0) builder.skip("Gloo calls, which count as time on the host", events.gloo_calls);
     if (!events.rank) builder.note("traces that do not name their rank are numbered in the order given");
     builder.start_rank(events.rank.value_or(static_cast<int>(workload.traces.size())), events.place);

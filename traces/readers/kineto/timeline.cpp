@@ -63,6 +63,7 @@ class Timeline {
 
   void add(const Kernel& kernel) {
     follow_host(kernel);
+    if (kernel.has_launch) launches_ = {std::min(launches_.start, kernel.launch), kernel.launch};
     Stream& stream = streams_[kernel.stream];
     Needs needs{.ready = std::max(origin_, stream.last().end)};
     add_recorded_waits(kernel, needs);
@@ -88,6 +89,13 @@ class Timeline {
     end_ = std::max(end_, kernel.end);
   }
 
+  // A host that was ahead when the trace began could not stay ahead of faster communication, step after step.
+  void add_host_work() {
+    const double busy = std::min(launches_.end - launches_.start - long_calls_, end_ - origin_);
+    if (busy <= 0) return;
+    builder_.add({.name = builder_.name("host"), .stream = Operation::no_stream, .gap = Duration(busy)});
+  }
+
   Duration length() const { return Duration(end_ - origin_); }
   std::optional<Duration> first_meeting() const { return first_meeting_; }
 
@@ -109,6 +117,7 @@ class Timeline {
   void follow_host(const Kernel& kernel) {
     for (; host_call_ != events_.host_calls.end() && host_call_->start < kernel.launch; ++host_call_) {
       const HostCall& call = *host_call_;
+      if (call.start >= launches_.start && call.end - call.start > slow_launch) long_calls_ += call.end - call.start;
       if (call.action == HostAction::wait_event) {
         if (!finder_.is_inside_call(call)) ++open_waits_;
       } else if (call.end <= kernel.launch && call.end > anchor_.end) {
@@ -205,7 +214,9 @@ class Timeline {
 
   std::deque<HostCall>::const_iterator host_call_;
   std::size_t step_ = 0;
-  Done anchor_;  // the end of the host's last wait for the GPU
+  Span launches_{-never, never};
+  double long_calls_ = 0;  // among them, which may have been waits
+  Done anchor_;            // the end of the host's last wait for the GPU
   std::priority_queue<Done, std::vector<Done>, std::greater<>> running_;
   Done last_ended_;
   std::deque<Done> unawaited_;
@@ -216,8 +227,9 @@ class Timeline {
 
 std::optional<Duration> add_timeline(Events& events, WorkloadBuilder& builder) {
   Timeline timeline(events, builder);
-  builder.trace().operations.reserve(std::min(limits::operations, 2 * events.kernels.size()));
+  builder.trace().operations.reserve(std::min(limits::operations, 2 * events.kernels.size() + 1));
   for (; !events.kernels.empty(); events.kernels.pop_front()) timeline.add(events.kernels.front());
+  timeline.add_host_work();
   builder.trace().measured = timeline.length();
   return timeline.first_meeting();
 }

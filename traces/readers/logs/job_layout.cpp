@@ -37,6 +37,11 @@ void JobLayout::number_gpus() {
                      fmt::format("{} GPUs make calls, but the job has {} ranks", gpus.size(), builder_.ranks()),
                      "give the log of one run, with NCCL_DEBUG_SUBSYS=INIT,COLL, or --nodes and --gpus-per-node");
   }
+  std::set<std::string> hosts;
+  for (const auto& [gpu, rank] : gpus) hosts.insert(std::get<0>(gpu));
+  if (std::ssize(gpus) == builder_.ranks() && gpus.size() % hosts.size() == 0) {
+    builder_.workload().gpus_per_node = static_cast<int>(gpus.size() / hosts.size());
+  }
   int next = 0;
   for (auto& [gpu, rank] : gpus) {
     if (rank) continue;

@@ -19,7 +19,7 @@ int device_of(std::string_view line, const NcclDebugRecord& record) {
 class NcclLogReader : public TraceReader {
  public:
   TraceSummary read(TraceInput& input) override {
-    if (log_.place.empty()) log_.place = input.name();
+    if (files_++ == 0) log_.place = input.name();
     TraceSummary summary;
     bool is_log = false;
     for (std::string line; input.next_line(line);) {
@@ -43,7 +43,13 @@ class NcclLogReader : public TraceReader {
       throw InputError(log_.place, "is a log of NCCL with no calls in it",
                        "run the job with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,COLL");
     }
+    for (LoggedCommunicator& one : log_.communicators) {
+      one.host = processes_[one.pid].host;
+      one.pid = processes_[one.pid].pid;
+    }
+    const bool several_runs = join_runs();
     Workload workload = workload_of(log_, hints);
+    if (several_runs) workload.notes.emplace_back("the log holds several runs, which are replayed one after another");
     workload.nccl_version = version_;
     return workload;
   }
@@ -78,7 +84,7 @@ class NcclLogReader : public TraceReader {
     const LoggedCommunicator& old = log_.communicators[communicator(record, device, address, made.ranks)];
     if (old.rank.value_or(made.rank) != made.rank ||
         (made.complete && !old.id.empty() && !id.empty() && old.id != id)) {
-      addresses_.erase({record.pid, std::string(address), made.ranks});
+      addresses_.erase({process_of(record), std::string(address), made.ranks});
     }
     LoggedCommunicator& one = log_.communicators[communicator(record, device, address, made.ranks)];
     one.rank = made.rank;
@@ -88,18 +94,57 @@ class NcclLogReader : public TraceReader {
   }
 
   int communicator(const NcclDebugRecord& record, int device, std::string_view address, int ranks) {
-    const std::string host(record.host.substr(0, longest_name));
-    const auto [entry, added] =
-        addresses_.try_emplace({record.pid, std::string(address.substr(0, longest_name)), ranks});
-    if (added) entry->second = log_.add({.host = host, .pid = record.pid, .device = device, .ranks = ranks});
-    // Other output may be glued to the front of the host's name.
-    std::string& known = log_.communicators[entry->second].host;
-    if (!host.empty() && (known.empty() || host.size() < known.size())) known = host;
+    const int process = process_of(record);
+    const auto [entry, added] = addresses_.try_emplace({process, std::string(address.substr(0, longest_name)), ranks});
+    if (added) entry->second = log_.add({.pid = process, .device = device, .ranks = ranks});
     return entry->second;
   }
 
-  CallLog log_;
-  std::map<std::tuple<std::int64_t, std::string, int>, int> addresses_;  // with the process and the size
+  // Other output may be glued to the front of a host's name, so two names are one if either ends with the other.
+  int process_of(const NcclDebugRecord& record) {
+    std::string backwards(record.host.rbegin(), record.host.rend());
+    backwards.resize(std::min(backwards.size(), longest_name));
+    const auto next = process_numbers_.lower_bound({record.pid, backwards});
+    for (const auto& known : {next, next == process_numbers_.begin() ? next : std::prev(next)}) {
+      if (known == process_numbers_.end() || known->first.first != record.pid) continue;
+      if (!known->first.second.starts_with(backwards) && !backwards.starts_with(known->first.second)) continue;
+      std::string& host = processes_[known->second].host;
+      if (!record.host.empty() && record.host.size() < host.size()) host = record.host;
+      return known->second;
+    }
+    processes_.push_back({{backwards.rbegin(), backwards.rend()}, record.pid});
+    return process_numbers_[{record.pid, backwards}] = static_cast<int>(processes_.size()) - 1;
+  }
+
+  // A script's output may hold several runs, each with new processes on the same GPUs. They are then taken as one.
+  bool join_runs() {
+    std::map<std::pair<std::string, int>, std::vector<std::int64_t>> users;  // of each GPU, in turn
+    int largest = 0;
+    for (const LoggedCall& call : log_.calls) {
+      const LoggedCommunicator& one = log_.communicators[call.communicator];
+      largest = std::max(largest, one.ranks);
+      std::vector<std::int64_t>& pids = users[{one.host, one.device}];
+      if (pids.empty() || pids.back() != one.pid) pids.push_back(one.pid);
+    }
+    for (auto& [gpu, pids] : users) {
+      std::ranges::sort(pids);
+      if (pids.size() == 1 || std::ranges::adjacent_find(pids) != pids.end()) return false;
+    }
+    if (files_ > 1 || std::ssize(users) != largest) return false;
+    for (LoggedCommunicator& one : log_.communicators) one.pid = 0;
+    return true;
+  }
+
+  struct Process {
+    std::string host;
+    std::int64_t pid = 0;
+  };
+
+  CallLog log_;  // until the end, a communicator's pid is its place in `processes_`
+  int files_ = 0;
+  std::vector<Process> processes_;
+  std::map<std::pair<std::int64_t, std::string>, int> process_numbers_;  // by pid and the host's name backwards
+  std::map<std::tuple<int, std::string, int>, int> addresses_;           // with the process and the size
   std::optional<std::string> version_;
 };
 

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "common/limits.hpp"
@@ -55,12 +54,12 @@ class StepMaker {
     const std::set<std::size_t> checkpoints = listed_rows(layers_, "checkpoints");
     const std::set<std::size_t> recomputing = listed_rows(layers_, "checkpoint_initiates");
     for (const Layer& layer : rows) add_phase(layer.forward, "forward", false);
+    add_pipeline();
     for (std::size_t row = rows.size(); row-- > 0;) {
       if (auto from = checkpoints.upper_bound(row); recomputing.contains(row) && from != checkpoints.begin()) {
         for (std::size_t again = *--from; again < row; ++again) add_phase(rows[again].forward, "recompute", false);
       }
       add_phase(rows[row].input_gradient, "input gradient", false);
-      if (row == first_model_row()) add_pipeline();
       if (add_phase(rows[row].weight_gradient, "weight gradient", true)) {
         builder_.add({.name = builder_.name("update"), .stream = beside, .time = rows[row].update});
       }
@@ -70,17 +69,6 @@ class StepMaker {
 
  private:
   static constexpr int beside = 1;  // the stream of the weight gradients' calls
-
-  // The rows before it stand for the end of the step, which follows the pipeline.
-  std::size_t first_model_row() {
-    if (!first_model_row_) {
-      const auto found = std::ranges::find_if(layers_.rows, [](const Layer& layer) {
-        return layer.forward.collective || layer.forward.compute > Duration(0.001);
-      });
-      first_model_row_ = found == layers_.rows.end() ? 0 : found - layers_.rows.begin();
-    }
-    return *first_model_row_;
-  }
 
   int group_of(Scope scope, bool of_weights) {
     const auto group = [&](const std::string& name, int size, int stride) {
@@ -96,7 +84,6 @@ class StepMaker {
   // Whether it made a call.
   bool add_phase(const Phase& phase, std::string_view name, bool of_weights) {
     const int compute = builder_.add({.name = builder_.name(name), .time = phase.compute});
-    compute_ += phase.compute;
     const auto add_call = [&](Collective kind) {
       auto call = builder_.collective(kind, phase.bytes, DataType::bfloat16, group_of(phase.scope, of_weights));
       if (call) builder_.add_together({.stream = of_weights ? beside : 0, .after = {compute}}, {&*call, 1});
@@ -111,7 +98,11 @@ class StepMaker {
     const std::int64_t chunks =
         std::int64_t{count_setting(layers_, "ga").value_or(1)} * count_setting(layers_, "vpp").value_or(1);
     const double idle = (stages_ - 1.0) / static_cast<double>(chunks);
-    builder_.add({.name = builder_.name("pipeline bubble"), .gap = compute_ * idle});
+    Duration compute{};
+    for (const Layer& layer : layers_.rows) {
+      compute += layer.forward.compute + layer.input_gradient.compute + layer.weight_gradient.compute;
+    }
+    builder_.add({.name = builder_.name("pipeline bubble"), .gap = compute * idle});
     builder_.note(fmt::format("the pipeline's bubble is taken as (pp - 1) / (ga x vpp) = {:.3g} of the compute", idle));
     const auto size = layers_.settings.find("pp_comm");
     if (size == layers_.settings.end() || size->second.front() == 0) {
@@ -133,8 +124,6 @@ class StepMaker {
   int experts_ = 1;
   int replicas_ = 1;
   std::map<std::string, int> groups_;
-  std::optional<std::size_t> first_model_row_;
-  Duration compute_{};
 };
 
 class SimaiReader : public TraceReader {
