@@ -4,7 +4,7 @@
 JOBS ?= $(shell tools/job-count)
 EXAMPLE_TABLE := build/dgx-h100-4-nodes.conf
 
-.PHONY: build run test bench lint configure clean
+.PHONY: build run test test-gpu bench lint configure clean
 MAKEFLAGS += --no-print-directory
 
 build: configure
@@ -18,6 +18,11 @@ test:
 	@$(MAKE) build
 	@cmake --build --preset release --parallel $(JOBS) --target tests
 	@ctest --preset release --parallel $(JOBS)
+
+# Needs a GPU. It keeps what it measures in traces/recordings/.
+test-gpu: build
+	@cmake --build --preset release --parallel $(JOBS) --target test_measure
+	tools/test-gpu
 
 # `make bench CASES='predict sim/ring'` runs only the cases whose names hold one of these.
 bench:

@@ -23,4 +23,5 @@ foreach(layer common topologies algorithms costmodel sim forecast validate trace
 endforeach()
 target_link_libraries(test_traces PRIVATE Boost::iostreams)  # to make gzip files
 add_dependencies(tests collcast tuner_plugin)  # the tests of tools/ run the program and load the plugin
+add_subdirectory(measure)
 add_subdirectory(mpi)

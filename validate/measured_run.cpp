@@ -83,6 +83,16 @@ void place(const MeasuredRun& run, int groups, ClusterRequest& request, Notes& n
   request.nodes = ranks / per_host;
 }
 
+// NCCL takes the loopback device for a NIC of 10 Gb/s.
+void assume_loopback(const MeasuredRun& run, ClusterRequest& request, Notes& notes) {
+  if (!run.one_gpu) return;
+  notes.emplace_back(one_gpu_warning);
+  if (request.cluster || request.network) return;
+  request.network = NetworkKind::tcp;
+  request.nics = 1;
+  request.nic_rate = Rate::gigabits_per_second(10);
+}
+
 }  // namespace
 
 void require_known_call(const MeasuredRun& run) {
@@ -110,10 +120,13 @@ MeasuredJob job_of(const MeasuredRun& run, ClusterRequest request, Setup setup) 
   const int groups = run.hosts.empty() ? setup.split : run.groups;
   Notes notes;
   choose_start(run, request, notes);
-  assume_racks(request, notes);
+  if (!run.one_gpu) assume_racks(request, notes);
+  assume_loopback(run, request, notes);
   place(run, groups, request, notes);
   if (!request.cluster && !request.network) request.network = run.transports.fabric;
   Cluster cluster = build_cluster(request, notes);
+  if (run.one_gpu && (cluster.fabric.network != NetworkKind::tcp || !cluster.needs_network()))
+    throw InputError(run.source, one_gpu_warning, "leave out --cluster and --network");
   if (cluster.needs_network() && run.transports.fabric.value_or(cluster.fabric.network) != cluster.fabric.network) {
     notes.push_back(fmt::format("the log shows {}, but the forecast is for {}; --network changes that",
                                 name_of(*run.transports.fabric), name_of(cluster.fabric.network)));
@@ -125,6 +138,7 @@ MeasuredJob job_of(const MeasuredRun& run, ClusterRequest request, Setup setup) 
   }
 
   setup.split = groups;
+  if (run.rules) setup.rules = *run.rules;
   setup.nccl_version = run.nccl_version.value_or(setup.nccl_version);
   setup.launch = run.launch.value_or(setup.launch);
   for (const auto& [name, value] : run.environment) setup.environment[name] = value;

@@ -10,8 +10,10 @@
 
 namespace collcast {
 
-enum class LogFormat { nccl_tests, nccl_tests_json, osu };
-constexpr auto spellings(LogFormat /*tag*/) { return spelled("nccl-tests", "nccl-tests-json", "osu"); }
+enum class LogFormat { nccl_tests, nccl_tests_json, osu, recording };
+constexpr auto spellings(LogFormat /*tag*/) {
+  return spelled("nccl-tests", "nccl-tests-json", "osu", "collcast-recording");
+}
 
 struct MeasuredPoint {
   Bytes size;     // as in nccl-tests' size column; never 0
@@ -58,6 +60,8 @@ struct MeasuredRun {
   std::vector<Collective> possible_collectives;  // where the log leaves a choice
   int separate_jobs = 1;                         // over 1 where independent processes were printed as one job
   Notes notes;                                   // what was skipped, inferred or found odd
+  std::optional<std::vector<TuningRule>> rules;  // that were in force, where the log tells
+  bool one_gpu = false;                          // the ranks shared it, and each posed as a host
 
   // Only for a run whose collective is known, as job_of() makes sure.
   Call call(const MeasuredPoint& point) const { return {collective.value(), point.size, datatype}; }
@@ -73,6 +77,9 @@ struct MeasuredJob {
   Notes notes;                   // what was assumed
   bool guessed_network = false;  // the job crosses NICs that nobody described
 };
+
+inline constexpr std::string_view one_gpu_warning =
+    "the ranks shared one GPU, so these times say nothing of NVLink or InfiniBand";
 
 // The log's own ranks, hosts, groups, version, settings and launch mode win over `request` and `setup`, and the GPU
 // that it names stands in where the request has no start. Throws InputError where neither says enough.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "algorithms/families/registry.hpp"
 #include "forecast/loaded_table.hpp"
 
 namespace collcast {
@@ -23,6 +24,11 @@ Environment table_environment(const TuningTable& table, const std::string& plugi
   environment[plugin_variable] = plugin_path;
   environment[table_variable] = table_path;
   return environment;
+}
+
+TuningTable table_forcing(Collective collective, const Choice& choice) {
+  return {.rules = {{collective, 0_B, limits::message, find_family(choice.algorithm.value(), "the search").nccl.value(),
+                     choice.protocol.value(), choice.resources.channels}}};
 }
 
 std::string format_nccl_conf(const Environment& environment, std::string_view comment) {

@@ -17,6 +17,9 @@ Environment recorded_environment(const TuningTable& table);
 // Those, and the two that load the table.
 Environment table_environment(const TuningTable& table, const std::string& plugin_path, const std::string& table_path);
 
+// The table that gives one of NCCL's algorithms and protocols to every call of the collective.
+TuningTable table_forcing(Collective collective, const Choice& choice);
+
 // An nccl.conf, under a line of comment. Throws InputError for a value that such a file cannot hold.
 std::string format_nccl_conf(const Environment& environment, std::string_view comment);
 

@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <filesystem>
 #include <future>
 
-#include "algorithms/families/registry.hpp"
 #include "common/files.hpp"
 #include "common/text.hpp"
 #include "common/tuning_file.hpp"
@@ -22,26 +19,6 @@ namespace {
 constexpr std::string_view place = "--benchmark";
 constexpr auto placeholders =
     spelled("{size}", "{share}", "{collective}", "{nodes}", "{ranks}", "{ranks-per-node}", "{hosts}");
-
-class TrialFolder {
- public:
-  explicit TrialFolder(const std::string& parent) : path_(std::filesystem::absolute(parent) / "collcast-trial-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr)
-      throw InputError(parent, "a trial's rules cannot be written there",
-                       "search in a folder that every node can read");
-  }
-  ~TrialFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-  TrialFolder(const TrialFolder&) = delete;
-  TrialFolder& operator=(const TrialFolder&) = delete;
-
-  std::string file() const { return path_ + "/rules"; }
-
- private:
-  std::string path_;
-};
 
 int nodes_of(const Forecaster& job) { return std::min(job.cluster().nodes, job.communicator().ranks()); }
 
@@ -122,9 +99,7 @@ Environment BenchmarkEvaluator::deploy(const Trial& trial, const std::string& pa
     replace_file(path, format_mpi_rules(rules, benchmark_.mpi.value(), notes));
     environment = mpi_environment(rules, benchmark_.mpi.value().library, path);
   } else if (candidate.choice.algorithm) {
-    const TuningTable table{.rules = {{trial.call.collective, 0_B, limits::message,
-                                       find_family(*candidate.choice.algorithm, place).nccl.value(),
-                                       candidate.choice.protocol.value(), candidate.choice.resources.channels}}};
+    const TuningTable table = table_forcing(trial.call.collective, candidate.choice);
     replace_file(path, format_tuning_table(table));
     environment = table_environment(table, benchmark_.plugin, path);
   }
@@ -133,8 +108,8 @@ Environment BenchmarkEvaluator::deploy(const Trial& trial, const std::string& pa
 }
 
 BenchmarkEvaluator::Run BenchmarkEvaluator::run(const Trial& trial, const Hosts& hosts) const {
-  const TrialFolder folder(benchmark_.folder);
-  const Environment environment = deploy(trial, folder.file());
+  const RunFolder folder(benchmark_.folder);
+  const Environment environment = deploy(trial, folder.rules());
   const ProcessResult result = run_process(command_for(trial, hosts, environment), environment, benchmark_.time_limit);
   const std::string_view output = trim(result.output);
   const std::string ending = output.empty() ? "" : ", after " + quoted_text(split(output, '\n').back());

@@ -194,4 +194,17 @@ CalibrationResult calibrate(const std::vector<MeasuredRun>& runs, const Calibrat
   return result;
 }
 
+std::vector<NextRun> plan_calibration(const Cluster& cluster, const Setup& setup, int most) {
+  std::vector<Prior> priors;
+  std::vector<double> values;
+  const auto& known = cluster.calibration.parameters;
+  for (const ParameterEntry& entry : parameter_presets()) {
+    const auto own = known.find(entry.key());
+    priors.push_back(own == known.end() ? Prior{entry.value, leeway(entry)}
+                                        : Prior{own->second.value, own->second.uncertainty});
+    values.push_back(priors.back().value);
+  }
+  return first_runs(cluster, setup, {priors, values, Posterior(priors)}, most);
+}
+
 }  // namespace collcast

@@ -52,4 +52,8 @@ struct CalibrationResult {
 // See screen_runs() for what is refused. Where every run is left out, the cluster keeps the defaults.
 CalibrationResult calibrate(const std::vector<MeasuredRun>& runs, const CalibrationRequest& request);
 
+// The sweeps that calibrate() needs most on this cluster, best first. What the cluster's own calibration already
+// determines counts as known.
+std::vector<NextRun> plan_calibration(const Cluster& cluster, const Setup& setup, int most);
+
 }  // namespace collcast

@@ -15,6 +15,7 @@ constexpr int most_islands = 16;       // more of them teach the same parameters
 struct Candidate {
   NextRun run;
   std::vector<Evidence> evidence;
+  bool evidence_used = false;
 };
 
 // Nodes and ranks on each.
@@ -48,7 +49,7 @@ std::string command_of(const NextRun& run) {
 class Planner {
  public:
   Planner(const Cluster& cluster, const Setup& setup, const SiteFit& fit)
-      : setup_(setup), fit_(fit), whole_node_(cluster.gpus_per_node) {
+      : setup_(setup), fit_(fit), posterior_(fit.posterior), whole_node_(cluster.gpus_per_node) {
     setup_.launch = {};
     setup_.split = 1;
     for (const auto& shape : shapes_for(cluster)) {
@@ -60,13 +61,19 @@ class Planner {
     }
   }
 
-  std::optional<NextRun> best() const {
+  void keep_within(int nodes) {
+    std::erase_if(candidates_, [&](const Candidate& candidate) { return candidate.run.nodes > nodes; });
+  }
+
+  // The best run, which from then on counts as made.
+  std::optional<NextRun> take_best() {
     constexpr double least_gain = 0.01;
-    const double before = open_variance(fit_.posterior);
-    const Candidate* chosen = nullptr;
+    const double before = open_variance(posterior_);
+    Candidate* chosen = nullptr;
     double least = before * (1 - least_gain);
-    for (const Candidate& candidate : candidates_) {
-      const double after = open_variance(fit_.posterior.given(candidate.evidence));
+    for (Candidate& candidate : candidates_) {
+      if (candidate.evidence_used) continue;
+      const double after = open_variance(posterior_.given(candidate.evidence));
       if (after >= least) continue;
       least = after;
       chosen = &candidate;
@@ -75,7 +82,10 @@ class Planner {
     NextRun run = chosen->run;
     run.command = command_of(run);
     run.gain = 1 - least / before;
-    run.values = most_narrowed(fit_.posterior.given(chosen->evidence));
+    const Posterior after = posterior_.given(chosen->evidence);
+    run.values = most_narrowed(after);
+    posterior_ = after;
+    chosen->evidence_used = true;
     return run;
   }
 
@@ -134,7 +144,7 @@ class Planner {
   std::vector<int> most_narrowed(const Posterior& after) const {
     constexpr double narrowed = 0.9;
     constexpr std::size_t most = 4;
-    const auto left = [&](int value) { return after.deviation(value) / fit_.posterior.deviation(value); };
+    const auto left = [&](int value) { return after.deviation(value) / posterior_.deviation(value); };
     std::vector<int> values;
     for (int value = 0; value < std::ssize(fit_.values); ++value) {
       if (fit_.priors[value].spread > 0 && left(value) < narrowed) values.push_back(value);
@@ -146,6 +156,7 @@ class Planner {
 
   Setup setup_;
   const SiteFit& fit_;
+  Posterior posterior_;
   int whole_node_;
   std::vector<Candidate> candidates_;
 };
@@ -153,8 +164,20 @@ class Planner {
 }  // namespace
 
 Outlook outlook(const Cluster& cluster, const Setup& setup, const SiteFit& fit) {
-  const Planner planner(cluster, setup, fit);
-  return {planner.best(), planner.matters()};
+  Planner planner(cluster, setup, fit);
+  return {planner.take_best(), planner.matters()};
+}
+
+std::vector<NextRun> first_runs(const Cluster& cluster, const Setup& setup, const SiteFit& fit, int most) {
+  Planner planner(cluster, setup, fit);
+  planner.keep_within(cluster.nodes);
+  std::vector<NextRun> runs;
+  while (std::ssize(runs) < most) {
+    std::optional<NextRun> run = planner.take_best();
+    if (!run) break;
+    runs.push_back(std::move(*run));
+  }
+  return runs;
 }
 
 }  // namespace collcast

@@ -27,4 +27,8 @@ struct Outlook {
 // the forecasts of stock NCCL's collectives on whole nodes. `cluster` carries the fitted values.
 Outlook outlook(const Cluster& cluster, const Setup& setup, const SiteFit& fit);
 
+// For a cluster with no logs yet, or none at hand: at most so many sweeps on its nodes, each the best after those
+// before.
+std::vector<NextRun> first_runs(const Cluster& cluster, const Setup& setup, const SiteFit& fit, int most);
+
 }  // namespace collcast

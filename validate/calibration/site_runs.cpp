@@ -31,7 +31,8 @@ bool same_job(const Forecaster& forecaster, const MeasuredJob& job) {
     return std::tie(setup.nccl_version, setup.environment, setup.split, setup.launch.gpus_per_thread,
                     setup.launch.cuda_graph);
   };
-  return varying(forecaster.setup()) == varying(job.setup) && forecaster.cluster() == job.cluster;
+  return varying(forecaster.setup()) == varying(job.setup) &&
+         digest(forecaster.setup().rules) == digest(job.setup.rules) && forecaster.cluster() == job.cluster;
 }
 
 // Where links set the time, if the run went that far.
@@ -170,6 +171,9 @@ std::vector<SiteRun> screen_runs(const std::vector<MeasuredRun>& runs, const Cal
     throw InputError("--cost-model", "logs are fitted with NCCL's own costs",
                      "leave it out here, and give it with the file that calibrate writes");
   }
+  if (const auto shared = std::ranges::find_if(runs, &MeasuredRun::one_gpu);
+      shared != runs.end() && !std::ranges::all_of(runs, &MeasuredRun::one_gpu))
+    throw InputError(shared->source, one_gpu_warning, "calibrate the other runs without it");
   Screen screen(request, notes);
   std::exception_ptr first_refusal;
   for (const MeasuredRun& run : runs) {

@@ -12,6 +12,7 @@
 #include "common/words.hpp"
 #include "validate/logs/formats.hpp"
 #include "validate/logs/log_lines.hpp"
+#include "validate/measure/recording.hpp"
 
 namespace collcast {
 namespace {
@@ -121,13 +122,18 @@ struct Gathering {
 std::vector<MeasuredRun> find_runs(std::string_view text, const std::string& source, const RunHints& hints,
                                    Notes& skipped) {
   std::vector<MeasuredRun> runs;
-  if (trim(text).starts_with('{')) runs = read_nccl_tests_json(text, source, hints, skipped);
+  const bool recording = is_recording(text);
+  if (recording) {
+    runs = runs_of(parse_recording(text, source), source, skipped);
+  } else if (trim(text).starts_with('{')) {
+    runs = read_nccl_tests_json(text, source, hints, skipped);
+  }
   if (runs.empty() && skipped.empty()) {
     const std::string plain = plain_log_text(text);
     runs = read_nccl_tests_text(plain, source, hints, skipped);
     std::ranges::move(read_osu_text(plain, source, hints, skipped), std::back_inserter(runs));
   }
-  runs = join_single_sizes(std::move(runs));
+  if (!recording) runs = join_single_sizes(std::move(runs));
   if (runs.size() == 1) runs[0].source = source;
   for (const MeasuredRun& run : runs) {
     if (run.points.size() <= limits::sizes) continue;

@@ -15,7 +15,7 @@ struct RunHints {
   std::optional<int> ranks;
 };
 
-// Every run in the output of nccl-tests (text or JSON) or of an OSU benchmark. Throws InputError if there is none.
+// Every run in the output of nccl-tests (text or JSON), an OSU benchmark or `measure`. Throws InputError for none.
 std::vector<MeasuredRun> parse_runs(std::string_view text, const std::string& source, const RunHints& hints = {});
 
 // Like parse_runs(), but gives no run and says why in `skipped` where that would throw. The runs' own notes

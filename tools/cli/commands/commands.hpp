@@ -15,6 +15,7 @@ Command clusters_command();
 Command algorithms_command();
 Command study_command();
 Command validate_command();
+Command measure_command();
 Command inspect_command();
 
 // The whole program, with its commands in the order that --help lists them.
@@ -37,6 +38,7 @@ inline Command program() {
               algorithms_command(),
               study_command(),
               validate_command(),
+              measure_command(),
               inspect_command(),
           },
   };

@@ -10,6 +10,8 @@
 #include "search/deploy/preflight.hpp"
 #include "search/deploy/verify.hpp"
 #include "search/mpi/rules.hpp"
+#include "tools/cli/commands/table_trial.hpp"
+#include "tools/cli/flags/runner_flags.hpp"
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/rule_parts.hpp"
@@ -103,6 +105,10 @@ std::string table_to_verify(const Arguments& arguments, const TunerLog& log) {
 }
 
 Report run_verify(const Arguments& arguments) {
+  if (arguments.on("--measure")) return run_table_trial(arguments);
+  for (const FlagGroup& group : table_trial_flags()) refuse_flags(arguments, group, "--measure");
+  if (arguments.operands.empty())
+    throw InputError("collcast table verify", "no LOG is given", "name a job's log, or give --measure and --table");
   const std::string& log_path = arguments.operands.at(0);
   const TunerLog log = read_tuner_log(read_text_file(log_path, limits::log_file), log_path);
   const std::string path = table_to_verify(arguments, log);
@@ -155,11 +161,17 @@ Command table_preflight_command() {
 }
 
 Command table_verify_command() {
+  std::vector<FlagGroup> flags{
+      {"Table",
+       {{"--table", "FILE", "the table that should have been in force (default: the log's)"},
+        {"--measure", "", "instead run NCCL without the table and with it, and drop the rules that do not win"}}}};
+  append(flags, table_trial_flags());
   return {.name = "verify",
           .summary = "Tell from NCCL's debug output whether a table's rules took effect, and if not, why",
-          .operands = {"LOG", "of a job with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT,ENV,TUNING,COLL", 1, 1},
-          .flags = {{"Table", {{"--table", "FILE", "the table that should have been in force (default: the log's)"}}}},
-          .examples = {"collcast table verify job.log --table tuned.conf"},
+          .operands = {"LOG", "of a job with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT,ENV,TUNING,COLL", 0, 1},
+          .flags = flags,
+          .examples = {"collcast table verify job.log --table tuned.conf",
+                       "collcast table verify --measure --table tuned.conf --nodes 4 --output proven.conf"},
           .run = run_verify};
 }
 

@@ -4,6 +4,7 @@
 #include "search/deploy/deployment.hpp"
 #include "search/evaluators/journal.hpp"
 #include "tools/cli/commands/commands.hpp"
+#include "tools/cli/flags/runner_flags.hpp"
 #include "tools/cli/flags/search_flags.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
 #include "tools/cli/frame/terminal.hpp"
@@ -106,6 +107,9 @@ Report run_tune(const Arguments& arguments) {
   if (output) check_writable(*output);
   if (output && journal_path && absolute_path(*output) == absolute_path(*journal_path))
     throw InputError("--journal", "is the same file as --output", "name another");
+  if (const auto recording = arguments.text("--recording");
+      output && recording && absolute_path(*output) == absolute_path(*recording))
+    throw InputError("--recording", "is the same file as --output", "name another");
   Report report{.heading = {title_for(request)}};
   const Forecaster job = read_tuned_job(arguments, request, report.notes);
   const std::unique_ptr<Evaluator> evaluator = read_evaluator(arguments, job, request, report.notes);
@@ -145,7 +149,7 @@ Command tune_command() {
       .summary = "Search for what beats stock NCCL or MPI, and write it in the form that the library loads",
       .operands = collectives,
       .flags = {search_flags(), evaluator_flags(), cluster_flags(), size_flags(), stock_setup_flags(),
-                compression_flags()},
+                compression_flags(), runner_flags()},
       .examples = {"collcast tune all_reduce --cluster dgx-h100 --nodes 4",
                    "collcast tune --cluster dgx-a100 --nodes 128 --output tuned.conf",
                    "collcast tune all_reduce --cluster dgx-h100 --nodes 4 --target any --sizes 1M,1G"},

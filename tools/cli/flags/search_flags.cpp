@@ -6,12 +6,14 @@
 #include <cstdlib>
 
 #include "search/evaluators/benchmark.hpp"
-#include "search/evaluators/process.hpp"
+#include "search/evaluators/measuring.hpp"
 #include "search/evaluators/recorded.hpp"
 #include "tools/cli/flags/log_flags.hpp"
+#include "tools/cli/flags/runner_flags.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/rule_parts.hpp"
+#include "validate/measure/process.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -60,6 +62,31 @@ std::unique_ptr<Evaluator> read_benchmark(const Arguments& arguments, const Tuni
   return std::make_unique<BenchmarkEvaluator>(std::move(benchmark));
 }
 
+std::unique_ptr<Evaluator> read_measuring(const Arguments& arguments, const Forecaster& job,
+                                          const TuningRequest& request, Notes& notes) {
+  if (is_mpi(request.target)) throw InputError("--measure", "runs NCCL", "time MPI with --benchmark");
+  const RunSpec spec = read_run_spec(arguments, notes);
+  const JobShape& shape = spec.shape;
+  const int nodes = shape.sharing == Sharing::hosts ? shape.ranks() : shape.nodes;
+  if (job.cluster().nodes != nodes || job.cluster().ranks() != shape.ranks()) {
+    throw InputError("--measure",
+                     fmt::format("NCCL will see {} on {}, which is not the job described",
+                                 counted(shape.ranks(), "rank"), counted(nodes, "node")),
+                     fmt::format("give --nodes {} --gpus-per-node {}{}", nodes, shape.ranks() / nodes,
+                                 shape.sharing == Sharing::hosts ? " --network tcp" : ""));
+  }
+  for (const auto& [name, value] : spec.environment) {
+    if (!job.setup().environment.contains(name))
+      notes.push_back(
+          fmt::format("{} is set here and holds in every run; give it with --env for the table to record it", name));
+  }
+  Recorder recorder = open_recorder(arguments, shape, arguments.text("--recording"));
+  if (const NcclVersion found = recorder.recording().machine.nccl; found != job.setup().nccl_version)
+    notes.push_back(
+        fmt::format("NCCL {0} runs; give --nccl-version {0} to search among its algorithms", to_string(found)));
+  return std::make_unique<MeasuringEvaluator>(std::move(recorder), spec);
+}
+
 std::unique_ptr<Evaluator> read_recordings(const Arguments& arguments, const Forecaster& job,
                                            const TuningRequest& request, Notes& notes) {
   RunHints hints{.ranks = job.communicator().ranks()};
@@ -95,19 +122,19 @@ FlagGroup search_flags() {
 }
 
 TuningRequest read_tuning_request(const Arguments& arguments) {
-  TuningRequest request{
-      .collectives = read_collectives(arguments),
-      .sizes = read_sizes(arguments),
-      .datatype = read_datatype(arguments),
-      .related_jobs =
-          arguments.state("--related-jobs").value_or(arguments.given("--output") && !arguments.given("--benchmark")),
-      .target = arguments.name<Target>("--target", "target").value(),
-      .strategy = arguments.name<Strategy>("--strategy", "strategy"),
-      .budget = arguments.parsed("--budget", parse_budget).value_or(Budget()),
-      .seed = arguments.seed("--seed").value_or(0),
-      .from_model = arguments.state("--prior").value_or(true),
-      .limits = {arguments.count("--max-sms", 1, limits::threads),
-                 arguments.count("--max-configurations", 1, most_configurations).value()}};
+  TuningRequest request{.collectives = read_collectives(arguments),
+                        .sizes = read_sizes(arguments),
+                        .datatype = read_datatype(arguments),
+                        .related_jobs = arguments.state("--related-jobs")
+                                            .value_or(arguments.given("--output") && !arguments.given("--benchmark") &&
+                                                      !arguments.on("--measure")),
+                        .target = arguments.name<Target>("--target", "target").value(),
+                        .strategy = arguments.name<Strategy>("--strategy", "strategy"),
+                        .budget = arguments.parsed("--budget", parse_budget).value_or(Budget()),
+                        .seed = arguments.seed("--seed").value_or(0),
+                        .from_model = arguments.state("--prior").value_or(true),
+                        .limits = {arguments.count("--max-sms", 1, limits::threads),
+                                   arguments.count("--max-configurations", 1, most_configurations).value()}};
   request.limits.compression = read_compression(arguments);
   refuse_unless(request.target == Target::any, arguments, "--compressor", "--target any");
   refuse_unless(request.strategy != Strategy::exhaustive, arguments, "--budget", "a strategy other than exhaustive");
@@ -154,7 +181,9 @@ FlagGroup evaluator_flags() {
            .help = "recorded runs, which override the forecasts",
            .repeatable = true},
           {"--benchmark", "COMMAND", "run this for each configuration, and read its nccl-tests or OSU output"},
-          {"--time-limit", "TIME", "of one run of the benchmark", "300s"},
+          {"--measure", "", "run each configuration on real NCCL, as 'measure' does"},
+          {"--recording", "FILE", "keep those runs here, and resume from those that it has"},
+          {"--time-limit", "TIME", "of one run of the benchmark; with --measure, without progress", "300s"},
           {"--racks", "FILE", "a line of hosts for each rack; runs on separate racks go at once"},
           {"--journal", "FILE", "keep every evaluation here, and resume from those that it has"}});
   return group;
@@ -164,7 +193,15 @@ std::unique_ptr<Evaluator> read_evaluator(const Arguments& arguments, const Fore
                                           const TuningRequest& request, Notes& notes) {
   const bool live = arguments.given("--benchmark");
   refuse_unless(live, arguments, "--racks", "--benchmark");
-  refuse_unless(live, arguments, "--time-limit", "--benchmark");
+  if (arguments.on("--measure")) {
+    refuse_flags(arguments, {.flags = {{"--benchmark"}, {"--measured"}}}, "a search without --measure");
+    return read_measuring(arguments, job, request, notes);
+  }
+  refuse_unless(live, arguments, "--time-limit", "--benchmark or --measure");
+  FlagGroup for_runner = runner_flags();
+  std::erase_if(for_runner.flags, [](const Flag& flag) { return flag.names == "--time-limit"; });
+  for_runner.flags.push_back({"--recording"});
+  refuse_flags(arguments, for_runner, "--measure");
   refuse_unless(!live && !is_mpi(request.target), arguments, "--measured", "forecasts of NCCL");
   if (live) return read_benchmark(arguments, request, notes);
   if (arguments.given("--measured")) return read_recordings(arguments, job, request, notes);

@@ -26,6 +26,7 @@ struct InspectedFile {
 std::optional<Report> describe_nccl_xml(const InspectedFile& file);
 std::optional<Report> describe_msccl(const InspectedFile& file);
 std::optional<Report> describe_scenario_file(const InspectedFile& file);
+std::optional<Report> describe_recording(const InspectedFile& file);
 std::optional<Report> describe_cluster_file(const InspectedFile& file);
 std::optional<Report> describe_trace(const InspectedFile& file);
 std::optional<Report> describe_log(const InspectedFile& file);
@@ -41,6 +42,7 @@ struct FileKind {
 // The first that takes a file describes it.
 inline constexpr std::array file_kinds{
     FileKind{"a trace or workload (PyTorch profiler, Chakra, SimAI, AICB, NCCL Inspector)", describe_trace},
+    FileKind{"a recording of 'measure'", describe_recording},
     FileKind{"an MSCCL schedule", describe_msccl},
     FileKind{"NCCL's topology or graph XML", describe_nccl_xml},
     FileKind{"a scenario file", describe_scenario_file},

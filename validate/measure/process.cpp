@@ -1,4 +1,4 @@
-#include "search/evaluators/process.hpp"
+#include "validate/measure/process.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,6 +9,7 @@
 
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <system_error>
 #include <utility>
 
@@ -60,23 +61,38 @@ class Child {
     close(ends[1]);
     output_ = ends[0];
   }
-  ~Child() { close(output_); }
+  ~Child() {
+    if (!finished_) {  // a watcher threw
+      std::string unread;
+      stop(unread);
+      finish();
+    }
+    close(output_);
+  }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  // Whether it ended by then. It is left unreaped, so that its id stays its own.
-  bool read_until(Clock::time_point deadline, std::string& text) const {
-    while (Clock::now() < deadline) {
+  // Whether it ended in time. It is left unreaped, so that its id stays its own.
+  bool read_for(Clock::duration limit, std::string& text, const OutputWatcher& watcher = {}) const {
+    for (Clock::time_point deadline = Clock::now() + limit; Clock::now() < deadline;) {
+      const std::size_t before = text.size();
       siginfo_t ended{};
       waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT);
       if (!read_some(ended.si_pid == 0 ? 20 : 0, text) && ended.si_pid != 0) return true;
+      if (watcher && watcher(std::string_view(text).substr(before))) deadline = Clock::now() + limit;
     }
     return false;
   }
 
   void signal(int number) const { kill(-id_, number); }
 
-  int finish() const {
+  void stop(std::string& text) const {
+    signal(SIGTERM);
+    read_for(time_to_clean_up, text);
+  }
+
+  int finish() {
+    finished_ = true;
     signal(SIGKILL);  // whatever it left behind
     int status = 0;
     waitpid(id_, &status, 0);
@@ -96,18 +112,18 @@ class Child {
 
   pid_t id_ = 0;
   int output_ = -1;
+  bool finished_ = false;
 };
 
 }  // namespace
 
-ProcessResult run_process(const std::vector<std::string>& words, const Environment& added, Duration time_limit) {
-  const Child child(words, settings_with(added));
+ProcessResult run_process(const std::vector<std::string>& words, const Environment& added, Duration time_limit,
+                          const OutputWatcher& watcher) {
+  Child child(words, settings_with(added));
   ProcessResult result;
-  const bool in_time = child.read_until(Clock::now() + std::chrono::ceil<Clock::duration>(time_limit), result.output);
-  if (!in_time) {
-    child.signal(SIGTERM);
-    child.read_until(Clock::now() + time_to_clean_up, result.output);
-  }
+  const bool in_time = child.read_for(std::chrono::ceil<Clock::duration>(time_limit), result.output, watcher);
+  result.timed_out = !in_time;
+  if (!in_time) child.stop(result.output);
   const int status = child.finish();
   if (!in_time) {
     result.failure = fmt::format("it ran over the time limit of {:g} s", time_limit / std::chrono::seconds(1));
@@ -146,6 +162,16 @@ std::vector<std::string> command_words(std::string_view line, std::string_view p
   if (words.empty())
     throw InputError(place, "is empty", "give a command such as 'srun all_reduce_perf -b 8 -e 1G -f 2'");
   return words;
+}
+
+RunFolder::RunFolder(const std::string& parent) : path_(std::filesystem::absolute(parent) / "collcast-trial-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr)
+    throw InputError(parent, "a trial's files cannot be written there", "work in a folder that every node can read");
+}
+
+RunFolder::~RunFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 }  // namespace collcast

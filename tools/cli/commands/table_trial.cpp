@@ -1,0 +1,108 @@
+#include "tools/cli/commands/table_trial.hpp"
+
+#include <fmt/core.h>
+
+#include "common/tuning_file.hpp"
+#include "search/deploy/table_trial.hpp"
+#include "tools/cli/commands/table_deploy.hpp"
+#include "tools/cli/flags/runner_flags.hpp"
+#include "tools/cli/flags/shared_flags.hpp"
+#include "tools/cli/frame/terminal.hpp"
+#include "tools/cli/output/dry_run.hpp"
+#include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/output/recording_report.hpp"
+#include "tools/cli/output/rule_parts.hpp"
+
+namespace collcast::cli {
+namespace {
+
+int nodes_for_nccl(const Arguments& arguments, const JobShape& shape) {
+  if (shape.sharing == Sharing::hosts) return shape.ranks();
+  const ClusterRequest request = read_cluster_request(arguments);
+  Notes told_before;
+  const int domain = request.cluster || request.gpu ? build_cluster(request, told_before).nvlink_domain
+                                                    : request.nvlink_domain.value_or(1);
+  return static_cast<int>(ceil_div(shape.nodes, domain));
+}
+
+Table trial_table(std::span<const RuleTrial> trials) {
+  Table table{.key = "rules",
+              .columns = {{"line", "line"},
+                          {"rule", "rule"},
+                          {"sizes_bytes"},
+                          {"gain_percent", "gain", "%", 1},
+                          {"noise_percent", "noise", "%", 1},
+                          {"verdict", "verdict"},
+                          {"kept", "kept"},
+                          {"why", "why"}}};
+  const auto percent = [](std::optional<double> share) { return share ? Value(100 * *share) : Value(); };
+  for (const RuleTrial& trial : trials) {
+    table.rows.push_back({trial.rule.line, format_rule(trial.rule), trial.sizes, percent(trial.gain),
+                          percent(trial.noise), trial.verdict, trial.stays(), trial.why});
+  }
+  return table;
+}
+
+std::string circumstances(const Machine& machine, const JobShape& shape) {
+  if (!machine.real()) return std::string(stand_in_warning);
+  return fmt::format("{} on {}{}{}", counted(shape.ranks(), "rank"), describe(machine),
+                     shape.sharing == Sharing::none ? "" : "; ", shape.sharing == Sharing::none ? "" : one_gpu_warning);
+}
+
+}  // namespace
+
+std::vector<FlagGroup> table_trial_flags() {
+  return {{"With --measure",
+           {{"--output,-o", "FILE", "write the table without the rules that did not win"},
+            {"--rounds", "N", "runs without the table, and as many with it", "5"},
+            {"--recording", "FILE", "keep the runs here, and resume from those that it has"},
+            {"--dry-run", "", "print a Slurm script and the launch commands, and run nothing"}}},
+          runner_flags(),
+          size_flags(),
+          cluster_flags(),
+          stock_setup_flags()};
+}
+
+Report run_table_trial(const Arguments& arguments) {
+  constexpr int most_rounds = 100;
+  if (!arguments.given("--table") || !arguments.operands.empty())
+    throw InputError("--measure", "takes a table, and no log", "write table verify --measure --table FILE");
+  const std::string path = arguments.text("--table").value();
+  const std::optional<std::string> output = arguments.text("--output");
+  const std::optional<std::string> recording = arguments.text("--recording");
+  if (output && recording && absolute_path(*output) == absolute_path(*recording))
+    throw InputError("--recording", "is the same file as --output", "name another");
+  const TuningTable table = read_tuning_file(path);
+  Report report;
+  const Sweep base{read_run_spec(arguments, report.notes), read_sizes(arguments)};
+  const int nodes = nodes_for_nccl(arguments, base.spec.shape);
+  const int rounds = arguments.count("--rounds", fewest_trial_rounds, most_rounds).value();
+  const std::vector<Sweep> sweeps = trial_sweeps(table, base, nodes, rounds);
+  if (arguments.on("--dry-run"))
+    return dry_run({"table", "verify"}, table_verify_command(), arguments, base.spec, sweeps);
+
+  if (output) check_writable(*output);
+  Recorder recorder = open_recorder(arguments, base.spec.shape, recording);
+  const std::vector<RecordedRun> runs = measure_all(recorder, sweeps);
+  const std::vector<RuleTrial> trials = judge_rules(table, nodes, runs);
+  const Machine& machine = recorder.recording().machine;
+  const TuningTable proven = proven_table(table, trials, circumstances(machine, base.spec.shape));
+  const auto dropped = std::ssize(table.rules) - std::ssize(proven.rules);
+
+  report.heading = {fmt::format("{} against stock NCCL, in {} rounds each", path, rounds)};
+  report.facts = {{"table", path}, {"dropped", dropped}, {"output", output}};
+  describe_machine(machine, runs, report);
+  report.tables = {trial_table(trials)};
+  report.passed = dropped == 0;
+  if (output) {
+    save_file(*output, format_tuning_table(proven));
+    report.tables.back().footer = {fmt::format("Wrote {} to {} (digest {}).", counted(std::ssize(proven.rules), "rule"),
+                                               *output, digest(proven.rules))};
+  } else if (dropped > 0) {
+    report.tables.back().footer = {
+        fmt::format("Add --output FILE to write the table without {}.", counted(dropped, "rule"))};
+  }
+  return report;
+}
+
+}  // namespace collcast::cli

@@ -1,0 +1,203 @@
+#include "tools/cli/flags/runner_flags.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <set>
+
+#include "common/files.hpp"
+#include "common/text.hpp"
+#include "common/words.hpp"
+#include "search/deploy/deployment.hpp"
+#include "tools/cli/flags/shared_flags.hpp"
+#include "tools/cli/frame/terminal.hpp"
+#include "tools/cli/output/rule_parts.hpp"
+#include "validate/measure/process.hpp"
+
+namespace collcast::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_on(const Arguments& arguments, std::string_view flag) { return arguments.declares(flag) && arguments.on(flag); }
+
+// The names go into launchers' lists and a batch script, so they are held to what a host name may be.
+std::vector<std::string> read_hosts(const Arguments& arguments) {
+  std::vector<std::string> hosts;
+  std::set<std::string> seen;
+  for (std::string list : arguments.texts("--hosts")) {
+    std::ranges::replace(list, ',', ' ');
+    for (const std::string_view host : words_of(list)) {
+      const auto plain = [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("._-", {&letter, 1});
+      };
+      if (host.starts_with('-') || !std::ranges::all_of(host, plain))
+        throw InputError("--hosts", quoted_text(host) + " is no host name",
+                         "list each, as 'scontrol show hostnames' does");
+      if (!seen.emplace(host).second)
+        throw InputError("--hosts", quoted_text(host) + " is there twice", "list it once");
+      hosts.emplace_back(host);
+    }
+  }
+  return hosts;
+}
+
+std::string runner_path(const Arguments& arguments) {
+  std::error_code failure;
+  const std::string beside = fs::read_symlink("/proc/self/exe", failure).parent_path() / "collcast-runner";
+  std::string path = absolute_path(arguments.text("--runner").value_or(beside));
+  if (contains(path, "="))
+    throw InputError("--runner", quoted_text(path) + " has a '=', so 'env' would take it for a variable", "move it");
+  if (is_on(arguments, "--dry-run") || (fs::is_regular_file(path, failure) && access(path.c_str(), X_OK) == 0))
+    return path;
+  if (arguments.given("--runner")) throw InputError("--runner", quoted_text(path) + " is no program", "check the path");
+  throw InputError("nothing can be measured", "collcast was built without CUDA and NCCL, so it has no runner",
+                   "build it where they are installed, or name a collcast-runner with --runner");
+}
+
+Environment read_variables(const Arguments& arguments) {
+  Environment environment = read_setup(arguments).environment;
+  for (const auto& [name, value] : environment) {
+    if (!shapes_a_run(name))
+      throw InputError("--env", quoted_text(name) + " is not a setting of NCCL's that a recording keeps",
+                       "leave it out, or export it");
+  }
+  environment.merge(inherited_variables());
+  if (environment.contains(table_variable))
+    throw InputError(table_variable, "is set, so the stock runs would be tuned",
+                     "unset it, and give the table with --table");
+  return environment;
+}
+
+void share_one_gpu(const Arguments& arguments, JobShape& shape) {
+  shape.sharing = arguments.on("--multi-rank") ? Sharing::multi_rank : Sharing::hosts;
+  shape.ranks_per_node = arguments.count("--ranks", 2, limits::gpus_per_node).value();
+  for (const char* flag : {"--hosts", "--launcher"}) {
+    if (arguments.given(flag)) throw InputError(flag, "is given beside --one-gpu, which runs here", "leave it out");
+  }
+  if (shape.gpus_per_process > 1)
+    throw InputError("--gpus-per-thread", "is given beside --one-gpu, where each rank is a process", "leave it out");
+}
+
+void place_on_nodes(const Arguments& arguments, JobShape& shape, Notes& notes) {
+  const ClusterRequest request = read_cluster_request(arguments);
+  shape.hosts = read_hosts(arguments);
+  shape.nodes = request.nodes.value_or(std::max<int>(1, static_cast<int>(shape.hosts.size())));
+  if (request.cluster || request.gpu) {
+    const Cluster cluster = build_cluster(request, notes);
+    if (shape.hosts.empty()) shape.nodes = cluster.nodes;
+    shape.ranks_per_node = cluster.gpus_per_node;
+  } else if (request.gpus_per_node) {
+    shape.ranks_per_node = *request.gpus_per_node;
+  } else if (is_on(arguments, "--dry-run")) {
+    throw InputError("--dry-run", "cannot ask the nodes for their GPUs", "give --gpus-per-node or --cluster");
+  } else {
+    shape.ranks_per_node = Recorder(read_runner_setup(arguments, shape), shape.hosts, {}).visible_gpus();
+  }
+  if (!shape.hosts.empty() && std::ssize(shape.hosts) != shape.nodes)
+    throw InputError("--hosts", fmt::format("lists {} for {} node(s)", shape.hosts.size(), shape.nodes),
+                     "list one for each");
+  if (std::int64_t{shape.nodes} * shape.ranks_per_node > limits::gpus)
+    throw InputError("--nodes", fmt::format("gives over {} ranks", limits::gpus), "give fewer");
+  if (shape.ranks_per_node % shape.gpus_per_process != 0)
+    throw InputError("--gpus-per-thread", fmt::format("does not divide a node's {} ranks", shape.ranks_per_node),
+                     "change it");
+}
+
+}  // namespace
+
+FlagGroup runner_flags() {
+  return {"Running NCCL",
+          {{"--launcher", "NAME",
+            "local, mpirun (Open MPI), hydra (MPICH) or srun (default: local for one node;\nsrun in a Slurm job, else "
+            "mpirun)"},
+           {"--launch-with", "COMMAND", "that launcher with flags of your own: 'srun --partition gpu'"},
+           {.names = "--hosts", .value = "LIST", .help = "the nodes' names: a,b,c", .repeatable = true},
+           {"--one-gpu", "", "run all ranks on one GPU, over loopback sockets"},
+           {"--ranks", "N", "how many of them", "2"},
+           {"--multi-rank", "", "let them share it by NCCL_MULTI_RANK_GPU_ENABLE (NCCL 2.30) instead"},
+           {"--warm-up", "N", "calls before the timing", "5"},
+           {"--iterations", "N", "back-to-back calls, whose mean is one time", "20"},
+           {"--repeats", "N", "times at each size", "5"},
+           {"--time-limit", "TIME", "a run that shows no progress for so long has hung", "120s"},
+           {"--retry", "", "measure a recording's failed points again"},
+           {"--folder", "FOLDER", "for passing files; every node must see it", "."},
+           {"--runner", "FILE", "collcast-runner, if it is not beside this program"}}};
+}
+
+void refuse_flags(const Arguments& arguments, const FlagGroup& group, std::string_view wanted) {
+  for (const Flag& flag : group.flags) {
+    const std::string_view name = split(flag.names, ',').front();
+    if (arguments.given(name)) throw InputError(name, fmt::format("works only with {}", wanted), "leave it out");
+  }
+}
+
+RunnerSetup read_runner_setup(const Arguments& arguments, const JobShape& shape) {
+  const bool remote = shape.nodes > 1 || !shape.hosts.empty();
+  const bool slurm = std::getenv("SLURM_JOB_ID") != nullptr || is_on(arguments, "--dry-run");
+  const Launcher usual = slurm ? Launcher::srun : Launcher::mpirun;
+  Notes missing_plugin;  // a run that needs it says so
+  RunnerSetup setup{runner_path(arguments),
+                    plugin_path(missing_plugin),
+                    arguments.name<Launcher>("--launcher", "launcher").value_or(remote ? usual : Launcher::local),
+                    arguments.parsed("--launch-with", command_words).value_or(std::vector<std::string>()),
+                    absolute_path(arguments.text("--folder").value()),
+                    arguments.duration("--time-limit").value()};
+  if (remote && setup.launcher == Launcher::local)
+    throw InputError("--launcher", "local cannot reach other hosts", "use mpirun, hydra or srun");
+  if (!setup.launch_with.empty() && !arguments.given("--launcher"))
+    throw InputError("--launch-with", "does not say whose flags to add", "give --launcher too");
+  if (setup.time_limit <= Duration::zero() || setup.time_limit > std::chrono::days(1))
+    throw InputError("--time-limit", "is zero or over a day", "give a time such as 120s");
+  return setup;
+}
+
+RunSpec read_run_spec(const Arguments& arguments, Notes& notes) {
+  constexpr int most_calls = 100'000;
+  constexpr int most_repeats = 100;  // so that a point's line is short enough to arrive whole
+  const Setup setup = read_setup(arguments);
+  if (setup.split != 1) throw InputError("--split", "cannot be measured: the runner has one group", "leave it out");
+  RunSpec spec{.datatype = read_datatype(arguments),
+               .shape = {.gpus_per_process = setup.launch.gpus_per_thread, .cuda_graph = setup.launch.cuda_graph},
+               .repetition = {arguments.count("--warm-up", 0, most_calls).value(),
+                              arguments.count("--iterations", 1, most_calls).value(),
+                              arguments.count("--repeats", 1, most_repeats).value()},
+               .environment = read_variables(arguments)};
+  if (arguments.on("--one-gpu")) {
+    share_one_gpu(arguments, spec.shape);
+  } else {
+    refuse_flags(arguments, {.flags = {{"--ranks"}, {"--multi-rank"}}}, "--one-gpu");
+    place_on_nodes(arguments, spec.shape, notes);
+  }
+  if (spec.shape.cuda_graph && spec.shape.gpus_per_process > 1)
+    notes.emplace_back("warning: NCCL's guide says that one thread launching graphs on several GPUs can hang");
+  return spec;
+}
+
+Recorder open_recorder(const Arguments& arguments, const JobShape& shape, const std::optional<std::string>& path) {
+  Recorder::Keeping keeping{.retry = arguments.on("--retry")};
+  if (path) {
+    check_writable(*path);
+    keeping.source = *path;
+    keeping.save = [file = *path](const Recording& recording) { save_file(file, format_recording(recording)); };
+    if (std::error_code absent; fs::exists(*path, absent) && !fs::is_regular_file(*path, absent))
+      throw InputError(*path, "is not a regular file, and a recording is saved again and again", "name a file");
+    if (std::error_code absent; fs::exists(*path, absent) && !fs::is_empty(*path, absent))
+      keeping.earlier = parse_recording(read_text_file(*path, limits::log_file), *path);
+  }
+  return {read_runner_setup(arguments, shape), shape.hosts, std::move(keeping)};
+}
+
+std::vector<RecordedRun> measure_all(Recorder& recorder, std::span<const Sweep> sweeps) {
+  ProgressLine progress("Measuring");
+  std::vector<RecordedRun> runs;
+  runs.reserve(sweeps.size());
+  for (const Sweep& sweep : sweeps) {
+    runs.push_back(recorder.measure(sweep));
+    progress.show(static_cast<double>(runs.size()) / static_cast<double>(sweeps.size()));
+  }
+  return runs;
+}
+
+}  // namespace collcast::cli

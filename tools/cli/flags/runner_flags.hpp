@@ -1,0 +1,26 @@
+#pragma once
+
+// The flags of the commands that run real NCCL.
+
+#include "tools/cli/frame/command.hpp"
+#include "validate/measure/recorder.hpp"
+
+namespace collcast::cli {
+
+FlagGroup runner_flags();
+
+// Throws InputError if any flag of the group is given, since it works only with `wanted`.
+void refuse_flags(const Arguments& arguments, const FlagGroup& group, std::string_view wanted);
+
+RunnerSetup read_runner_setup(const Arguments& arguments, const JobShape& shape);
+
+// From the runner, cluster and job flags, and this process's NCCL variables. Where nothing gives the ranks of a node,
+// the runner is asked for its GPUs.
+RunSpec read_run_spec(const Arguments& arguments, Notes& notes);
+
+// It saves to `path`, if any, and goes on with what that holds.
+Recorder open_recorder(const Arguments& arguments, const JobShape& shape, const std::optional<std::string>& path);
+
+std::vector<RecordedRun> measure_all(Recorder& recorder, std::span<const Sweep> sweeps);
+
+}  // namespace collcast::cli
