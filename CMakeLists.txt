@@ -17,15 +17,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)  # the Python module links the same obje
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS iostreams)
-find_package(CLI11 REQUIRED)
-find_package(Eigen3 3.4 REQUIRED)
-find_package(fmt 8 REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(pugixml REQUIRED)
-find_package(TBB REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
-
+include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # A layer links only to layers above it in this list.
@@ -42,5 +34,8 @@ collcast_embed(collcast_topologies topologies/presets)
 target_include_directories(collcast_traces SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 add_subdirectory(tools)
-enable_testing()
-add_subdirectory(tests EXCLUDE_FROM_ALL)
+include(cmake/install.cmake)
+if(NOT SKBUILD)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -4,7 +4,7 @@
 JOBS ?= $(shell tools/job-count)
 EXAMPLE_TABLE := build/dgx-h100-4-nodes.conf
 
-.PHONY: build run test test-gpu bench lint configure clean
+.PHONY: build run test test-gpu python test-python bench-python bench lint configure clean
 MAKEFLAGS += --no-print-directory
 
 build: configure
@@ -24,6 +24,19 @@ test-gpu: build
 	@cmake --build --preset release --parallel $(JOBS) --target test_measure
 	tools/test-gpu
 
+# A wheel in build/dist, installed in build/venv.
+python: build
+	@tools/setup python
+	@JOBS=$(JOBS) tools/python/build-wheel
+
+test-python: python
+	@tools/setup zsh git
+	build/venv/bin/python -m unittest discover --start-directory tests/python
+	JOBS=$(JOBS) tests/install/run
+
+bench-python: python
+	build/venv/bin/python tools/bench/predictions.py
+
 # `make bench CASES='predict sim/ring'` runs only the cases whose names hold one of these.
 bench:
 	@tools/setup bench
@@ -40,4 +53,4 @@ configure:
 	@cmake --preset release --log-level=WARNING $(if $(COLLCAST_WERROR),-DCOLLCAST_WERROR=$(COLLCAST_WERROR)) >/dev/null
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-wheel

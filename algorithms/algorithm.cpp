@@ -6,6 +6,7 @@
 #include <numeric>
 #include <set>
 
+#include "algorithms/defined/family.hpp"
 #include "common/limits.hpp"
 #include "common/text.hpp"
 
@@ -189,7 +190,8 @@ std::string against_hierarchy(const Communicator& communicator, Collective colle
 std::string Algorithm::name() const {
   if (!file.empty()) return file;
   std::vector<std::string> parts;
-  list_options(*this, "", parts);
+  if (!setting.empty()) parts.push_back(setting);
+  if (family->defined == nullptr) list_options(*this, "", parts);
   return std::string(family->name) + (parts.empty() ? "" : ":") + join(parts, ",");
 }
 
@@ -209,12 +211,11 @@ Algorithm parse_algorithm(std::string_view text, std::string_view place) {
 }
 
 std::string spell_algorithm(std::string_view text, std::string_view place) {
-  const Algorithm algorithm = parse_algorithm(text, place);
-  return algorithm.open ? std::string(algorithm.family->name) : algorithm.name();
+  return parse_algorithm(text, place).spelling();
 }
 
 bool sends_directly(std::string_view algorithm) {
-  const std::string_view family = find_family(algorithm, "--algorithm").name;
+  const std::string_view family = algorithm.substr(0, algorithm.find(':'));
   return family == "p2p" || family == "direct" || family == "pairwise";
 }
 
@@ -228,8 +229,11 @@ int group_size(const Communicator& communicator, const FamilyOptions& options) {
 std::optional<Exclusion> exclusion(const Communicator& communicator, const Call& call, const Algorithm& algorithm,
                                    Protocol protocol) {
   std::optional<Exclusion> excluded = exclusion(communicator, call, *algorithm.family, protocol);
-  if ((excluded && excluded->kind == Exclusion::Kind::impossible) || algorithm.levels.empty()) return excluded;
-  std::string reason = against_hierarchy(communicator, call.collective, algorithm);
+  if (excluded && excluded->kind == Exclusion::Kind::impossible) return excluded;
+  std::string reason;
+  if (!algorithm.levels.empty()) reason = against_hierarchy(communicator, call.collective, algorithm);
+  if (const DefinedFamily* defined = algorithm.family->defined)
+    reason = defined->unsuitable(algorithm, communicator.ranks());
   return reason.empty() ? excluded : Exclusion{Exclusion::Kind::impossible, std::move(reason)};
 }
 

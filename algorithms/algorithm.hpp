@@ -42,9 +42,11 @@ struct Algorithm {
   std::vector<Algorithm> levels;  // of a hierarchical one: inside, then between
   std::string file;               // of an MSCCL schedule
   bool open = false;              // a bare name, which leaves the options to be chosen
+  std::string setting;            // of a defined family's parameters
 
   // In full, so that reading it again gives the same algorithm with nothing open.
   std::string name() const;
+  std::string spelling() const { return open ? std::string(family->name) : name(); }  // a bare name stays bare
 };
 
 // Throws InputError for an unknown family or option, or a value out of range. It does not open an MSCCL file.
@@ -58,6 +60,7 @@ std::optional<Exclusion> exclusion(const Communicator& communicator, const Call&
                                    Protocol protocol);
 
 // Whether each message of its alltoall goes whole from its sender to its receiver, so that their sizes may differ.
+// The name is spelled as Algorithm::name() has it.
 bool sends_directly(std::string_view algorithm);
 
 // The ranks in each group of a hierarchical algorithm or a k-ring.

@@ -119,7 +119,7 @@ std::optional<Exclusion> Scheduler::exclusion(const Call& call, const Algorithm&
 
 Schedule Scheduler::schedule(const Call& call, std::string_view algorithm, Protocol protocol, const Resources& fixed,
                              Messages messages, const Compressed& compression) const {
-  const Algorithm parsed = parse_algorithm(algorithm, "--algorithm");
+  const Algorithm parsed = algorithm_among(defined_, algorithm, "--algorithm");
   const Family& family = *parsed.family;
   const std::optional<Exclusion> excluded = exclusion(call, parsed, protocol, compression);
   if (excluded && excluded->kind == Exclusion::Kind::impossible) {

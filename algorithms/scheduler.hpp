@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "algorithms/algorithm.hpp"
+#include "algorithms/defined/family.hpp"
 #include "algorithms/nccl/kernel_plan.hpp"
 #include "algorithms/schedule.hpp"
 
@@ -22,7 +22,8 @@ enum class Messages { chunked, whole };
 // Makes the schedules of one communicator, and keeps their patterns for reuse. Safe to share between threads.
 class Scheduler {
  public:
-  explicit Scheduler(std::shared_ptr<const Communicator> communicator) : communicator_(std::move(communicator)) {}
+  explicit Scheduler(std::shared_ptr<const Communicator> communicator, DefinedFamilies defined = {})
+      : communicator_(std::move(communicator)), defined_(std::move(defined)) {}
 
   using Compressed = std::shared_ptr<const Compression>;  // null for none
 
@@ -44,6 +45,7 @@ class Scheduler {
                                          const Compressed& compression = {}) const;
 
   std::shared_ptr<const Communicator> communicator_;
+  DefinedFamilies defined_;
   mutable std::mutex mutex_;
   mutable std::map<PatternKey, std::shared_ptr<const Pattern>> patterns_;
   mutable std::map<std::string, std::shared_ptr<const msccl::LoadedFile>> files_;

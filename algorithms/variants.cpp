@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "algorithms/algorithm.hpp"
+#include "algorithms/defined/family.hpp"
 
 namespace collcast {
 namespace {
@@ -76,6 +76,7 @@ Names settings_of(const Communicator& communicator, Collective collective, const
 }  // namespace
 
 std::vector<std::string> variants(const Communicator& communicator, Collective collective, const Family& family) {
+  if (family.defined != nullptr) return family.defined->variants();
   Names names;
   for (const std::string& setting : settings_of(communicator, collective, family)) {
     names.push_back(spell_algorithm(fmt::format("{}:{}", family.name, setting), "a variant"));

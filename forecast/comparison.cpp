@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "algorithms/compression/compressed_plan.hpp"
+#include "algorithms/defined/family.hpp"
 #include "forecast/open_choice.hpp"
 
 namespace collcast {
@@ -20,9 +21,11 @@ bool considered(const Family& family, const Family* only, const Call& call) {
 }
 
 // A pair that the caller names is kept unless it is impossible.
-Candidates sort_out(const Communicator& communicator, const Call& call, const Choice& fixed) {
+Candidates sort_out(const Forecaster& forecaster, const Call& call, const Choice& fixed) {
+  const Communicator& communicator = forecaster.communicator();
   Candidates candidates;
-  const Family* only = fixed.algorithm ? &find_family(*fixed.algorithm, "--algorithm") : nullptr;
+  const Family* only =
+      fixed.algorithm ? &family_among(forecaster.setup().families, *fixed.algorithm, "--algorithm") : nullptr;
   for (const Family& family : families()) {
     if (!considered(family, only, call) || family.in_rounds()) continue;
     std::vector<ExcludedChoice> refused;
@@ -50,7 +53,8 @@ Candidates sort_out(const Communicator& communicator, const Call& call, const Ch
 
 // Each family in rounds at its best and, with a compressor, each family that has a compressed form too.
 void add_open_choices(const Forecaster& forecaster, const Call& call, const Choice& fixed, Candidates& candidates) {
-  const Family* only = fixed.algorithm ? &find_family(*fixed.algorithm, "--algorithm") : nullptr;
+  const Family* only =
+      fixed.algorithm ? &family_among(forecaster.setup().families, *fixed.algorithm, "--algorithm") : nullptr;
   const auto add = [&](const Family& family, std::shared_ptr<const Compression> compression) {
     const std::string name = fixed.algorithm.value_or(std::string(family.name));
     const std::string label = compression ? fmt::format("{} + {}", name, compression->compressor.name) : name;
@@ -62,7 +66,8 @@ void add_open_choices(const Forecaster& forecaster, const Call& call, const Choi
     if (settled.choice) return candidates.eligible.push_back(std::move(*settled.choice));
     candidates.excluded.push_back({label, std::nullopt, settled.reason});
   };
-  for (const Family& family : families()) {
+  for (const Family* each : families_with(forecaster.setup().families)) {
+    const Family& family = *each;
     if (!considered(family, only, call)) continue;
     if (family.in_rounds()) add(family, nullptr);
     if (fixed.compression && (only != nullptr || against_compression(family, call).empty()))
@@ -77,7 +82,8 @@ void add_open_choices(const Forecaster& forecaster, const Call& call, const Choi
 // The model picks the channels even where the simulator gives the time. Near-ties go to NCCL's own count.
 Choice at_best_channels(const Forecaster& forecaster, const Call& call, const Choice& choice) {
   constexpr double worthwhile = 0.99;
-  const std::optional<NcclAlgorithm> algorithm = find_family(*choice.algorithm, "--algorithm").nccl;
+  const std::optional<NcclAlgorithm> algorithm =
+      family_among(forecaster.setup().families, *choice.algorithm, "--algorithm").nccl;
   if (choice.resources.channels || !algorithm) return choice;
   Choice best = choice;
   Duration to_beat = forecaster.prepare(call, choice).time(forecaster.parameters()) * worthwhile;
@@ -94,10 +100,10 @@ Choice at_best_channels(const Forecaster& forecaster, const Call& call, const Ch
 
 }  // namespace
 
-std::vector<Choice> Forecaster::eligible(const Call& call) const { return sort_out(communicator(), call, {}).eligible; }
+std::vector<Choice> Forecaster::eligible(const Call& call) const { return sort_out(*this, call, {}).eligible; }
 
 Comparison Forecaster::compare(const Call& call, const Choice& choice) const {
-  Candidates candidates = sort_out(communicator(), call, choice);
+  Candidates candidates = sort_out(*this, call, choice);
   if (communicator().ranks() > 1) add_open_choices(*this, call, choice, candidates);
   if (candidates.eligible.empty()) candidates.eligible = {choice};  // predicting it gives the reason
   Comparison comparison{.stock = predict(call), .excluded = std::move(candidates.excluded), .bound = lower_bound(call)};

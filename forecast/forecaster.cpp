@@ -40,7 +40,7 @@ struct Forecaster::State {
       : setup(std::move(wanted)),
         cluster(std::make_shared<const Cluster>(std::move(described))),
         groups(cluster, std::move(members), setup.split,
-               read_nccl_settings(setup.nccl_version, setup.environment, notes)),
+               read_nccl_settings(setup.nccl_version, setup.environment, notes), setup.families),
         entries(entries_for(cluster->gpu, network_in_use(groups.communicator()))),
         parameters(parameters_for(*cluster, entries)),
         stock(groups.communicator()),
@@ -61,7 +61,7 @@ struct Forecaster::State {
 
   std::pair<std::string_view, Protocol> decide(const Call& call, const Choice& choice) const {
     const Communicator& communicator = groups.communicator();
-    const Family* family = choice.algorithm ? &find_family(*choice.algorithm, "--algorithm") : nullptr;
+    const Family* family = choice.algorithm ? &family_among(setup.families, *choice.algorithm, "--algorithm") : nullptr;
     if (family == &msccl_family()) {
       return {*choice.algorithm, choice.protocol.value_or(groups.first().msccl_file(*choice.algorithm).protocol())};
     }
@@ -88,7 +88,8 @@ struct Forecaster::State {
     if (call.schedule.needs_simulator() && device.drift > Duration::zero()) {
       // Only the simulator knows how much of the drift the steps of an MSCCL schedule absorb.
       const SimulatedJob steady{call.schedule, step_costs(call.schedule, parameters, setup.cost_model)};
-      context.drift = std::max(Duration::zero(), device.time - simulate({&steady, 1}, {}).jobs.front().time);
+      context.drift =
+          std::max(Duration::zero(), device.time - simulate({&steady, 1}, {.cancel = setup.cancel}).jobs.front().time);
     }
     std::vector<SimulatedJob> all{{call.schedule, StepCosts(parameters, context)}};
     for (int group = 1; group < groups.count(); ++group) {
@@ -109,8 +110,8 @@ struct Forecaster::State {
                       benchmark.time, benchmark.time / spread,       benchmark.time * spread,
                       benchmark.limit};
     if (configuration.protocol == Protocol::ll128) {
-      const auto excluded = collcast::exclusion(groups.communicator(), call.call,
-                                                find_family(configuration.algorithm, ""), Protocol::ll128);
+      const auto excluded = collcast::exclusion(
+          groups.communicator(), call.call, family_among(setup.families, configuration.algorithm, ""), Protocol::ll128);
       if (excluded && excluded->kind == Exclusion::Kind::unsafe) result.notes.push_back("warning: " + excluded->reason);
     }
     result.worst_error = worst_error(call.schedule);
@@ -166,7 +167,8 @@ const ParameterEntries& Forecaster::parameter_entries() const { return state_->e
 const Parameters& Forecaster::parameters() const { return state_->parameters; }
 
 Schedule Forecaster::schedule(const Call& call, const Choice& choice) const {
-  if (is_open(choice)) {
+  if (setup().cancel != nullptr && *setup().cancel) throw SimulationCancelled();
+  if (is_open(*this, choice)) {
     const Settled settled = settle(*this, call, choice);
     if (settled.choice) return schedule(call, *settled.choice);
     throw InputError(
@@ -181,7 +183,8 @@ Schedule Forecaster::schedule(const Call& call, const Choice& choice) const {
 }
 
 std::optional<Exclusion> Forecaster::exclusion(const Call& call, const Choice& choice) const {
-  return state_->groups.first().exclusion(call, parse_algorithm(choice.algorithm.value(), "--algorithm"),
+  return state_->groups.first().exclusion(call,
+                                          algorithm_among(setup().families, choice.algorithm.value(), "--algorithm"),
                                           choice.protocol.value(), choice.compression);
 }
 
@@ -203,7 +206,8 @@ Prediction Forecaster::predict(const Call& call, const Choice& choice) const {
       priced.schedule.active_channels() == 0) {
     return state_->prediction(priced, priced.on_device(parameters()));
   }
-  const JobOutcome slowest = std::ranges::max(simulate(state_->jobs(priced), {}).jobs, {}, &JobOutcome::time);
+  const JobOutcome slowest =
+      std::ranges::max(simulate(state_->jobs(priced), {.cancel = setup().cancel}).jobs, {}, &JobOutcome::time);
   return state_->prediction(priced, slowest.time, slowest.limit);
 }
 

@@ -15,6 +15,8 @@
 
 namespace collcast {
 
+class DefinedFamily;
+
 enum class Engine { model, sim };
 constexpr auto spellings(Engine /*tag*/) { return spelled("model", "sim"); }
 
@@ -26,7 +28,9 @@ struct Setup {
   int split = 1;  // sibling groups, of the ranks equal modulo this, that run at once
   Engine engine = Engine::model;
   CostModel cost_model = CostModel::nccl;
-  std::vector<TuningRule> rules;  // of a table that the tuner plugin has loaded
+  std::vector<TuningRule> rules;                               // of a table that the tuner plugin has loaded
+  std::vector<std::shared_ptr<const DefinedFamily>> families;  // besides the built-in ones
+  const std::atomic<bool>* cancel = nullptr;                   // once it is set, forecasts throw SimulationCancelled
 };
 
 // What the caller fixes; stock NCCL chooses the rest. Of an algorithm that NCCL lacks, the model does.

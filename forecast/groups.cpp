@@ -7,13 +7,15 @@
 
 namespace collcast {
 
-Groups::Groups(std::shared_ptr<const Cluster> cluster, std::vector<GpuId> members, int count, NcclSettings settings)
+Groups::Groups(std::shared_ptr<const Cluster> cluster, std::vector<GpuId> members, int count, NcclSettings settings,
+               DefinedFamilies defined)
     : cluster_(std::move(cluster)),
       members_(std::move(members)),
       count_(count),
       settings_(std::move(settings)),
+      defined_(std::move(defined)),
       communicator_(make_communicator(0)),
-      first_(communicator_) {}
+      first_(communicator_, defined_) {}
 
 std::shared_ptr<const Communicator> Groups::make_communicator(int group) const {
   if (count_ < 1 || members_.empty() || members_.size() % count_ != 0) {
@@ -29,7 +31,7 @@ std::shared_ptr<const Communicator> Groups::make_communicator(int group) const {
 Schedule Groups::sibling_schedule(int group, const Call& call, const Schedule& schedule, Messages messages) const {
   const std::scoped_lock lock(mutex_);
   auto sibling = siblings_.find(group);
-  if (sibling == siblings_.end()) sibling = siblings_.try_emplace(group, make_communicator(group)).first;
+  if (sibling == siblings_.end()) sibling = siblings_.try_emplace(group, make_communicator(group), defined_).first;
   const Configuration& same = schedule.configuration;
   Schedule own = sibling->second.schedule(call, same.algorithm, same.protocol,
                                           {same.channels, std::nullopt, same.chunk}, messages, same.compression);

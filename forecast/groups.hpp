@@ -15,7 +15,8 @@ namespace collcast {
 class Groups {
  public:
   // Group g has the members at g, g + count, ...; throws InputError unless they come out equal in number.
-  Groups(std::shared_ptr<const Cluster> cluster, std::vector<GpuId> members, int count, NcclSettings settings);
+  Groups(std::shared_ptr<const Cluster> cluster, std::vector<GpuId> members, int count, NcclSettings settings,
+         DefinedFamilies defined);
 
   int count() const { return count_; }
   const Communicator& communicator() const { return *communicator_; }
@@ -35,6 +36,7 @@ class Groups {
   std::vector<GpuId> members_;
   int count_;
   NcclSettings settings_;
+  DefinedFamilies defined_;
   std::shared_ptr<const Communicator> communicator_;
   Scheduler first_;
   mutable std::recursive_mutex mutex_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "algorithms/compression/compressed_plan.hpp"
+#include "algorithms/defined/family.hpp"
 
 namespace collcast {
 namespace {
@@ -12,9 +13,10 @@ namespace {
 constexpr int most_channels = 32;
 constexpr double worthwhile = 0.99;  // near-ties go to fewer channels and smaller radices
 
-std::vector<std::string> algorithms_for(const Communicator& communicator, const Call& call, const Choice& open) {
+std::vector<std::string> algorithms_for(const Forecaster& forecaster, const Call& call, const Choice& open) {
+  const Communicator& communicator = forecaster.communicator();
   if (open.algorithm) {
-    const Algorithm algorithm = parse_algorithm(*open.algorithm, "--algorithm");
+    const Algorithm algorithm = algorithm_among(forecaster.setup().families, *open.algorithm, "--algorithm");
     return algorithm.open ? variants(communicator, call.collective, *algorithm.family) : std::vector{*open.algorithm};
   }
   std::vector<std::string> names;
@@ -73,9 +75,9 @@ class Race {
 
 }  // namespace
 
-bool is_open(const Choice& choice) {
+bool is_open(const Forecaster& forecaster, const Choice& choice) {
   if (!choice.algorithm) return choice.compression != nullptr;
-  const Algorithm algorithm = parse_algorithm(*choice.algorithm, "--algorithm");
+  const Algorithm algorithm = algorithm_among(forecaster.setup().families, *choice.algorithm, "--algorithm");
   if (!choice.compression && !algorithm.family->in_rounds()) return false;
   return !choice.protocol || !choice.resources.channels || algorithm.open;
 }
@@ -89,7 +91,7 @@ std::string against_simulating(const Forecaster& forecaster, const Call& call, c
 }
 
 Settled settle(const Forecaster& forecaster, const Call& call, const Choice& open) {
-  const std::vector<std::string> algorithms = algorithms_for(forecaster.communicator(), call, open);
+  const std::vector<std::string> algorithms = algorithms_for(forecaster, call, open);
   if (algorithms.empty()) return {std::nullopt, against_compression(find_family("k-nomial", ""), call)};
   Race race(forecaster, call, open);
   for (const std::string& algorithm : algorithms) race.enter(algorithm);

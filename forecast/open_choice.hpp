@@ -7,7 +7,7 @@
 namespace collcast {
 
 // Whether the choice is of an algorithm in rounds, or compressed, and lacks options, the protocol or the channels.
-bool is_open(const Choice& choice);
+bool is_open(const Forecaster& forecaster, const Choice& choice);
 
 // The fastest way to complete an open choice, or why there is none.
 struct Settled {

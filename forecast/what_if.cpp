@@ -150,7 +150,8 @@ WhatIfResult WhatIfForecaster::simulate(const Call& call, const Choice& choice, 
                               .scenario = what_if_.scenario,
                               .busiest_links = repeat == 0 ? explanations.busiest_links : 0,
                               .timeline_spans = repeat == 0 ? explanations.timeline_spans : 0,
-                              .progress = part_of(this_repeat, 0, runs)};
+                              .progress = part_of(this_repeat, 0, runs),
+                              .cancel = setup_.cancel};
     options.scenario.seed += repeat;
     SimulationResult run = run_jobs(jobs, forecasters, options);
     for (std::size_t job = 0; job < jobs.size(); ++job) {

@@ -89,7 +89,8 @@ SimulationResult run_jobs(std::span<const Job> jobs, std::span<const Forecaster>
 
 Duration healthy_time(const Job& job, const Forecaster& forecaster, bool shortcuts, const Progress& progress) {
   const Job even{.origin = job.origin, .call = job.call, .choice = job.choice};
-  const SimulationOptions options{.shortcuts = shortcuts, .busiest_links = 0, .progress = progress};
+  const SimulationOptions options{
+      .shortcuts = shortcuts, .busiest_links = 0, .progress = progress, .cancel = forecaster.setup().cancel};
   return run_jobs({&even, 1}, {&forecaster, 1}, options).jobs.front().time;
 }
 

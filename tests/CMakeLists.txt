@@ -1,5 +1,9 @@
-find_package(doctest REQUIRED)
-find_package(rapidcheck REQUIRED)
+find_package(doctest QUIET)
+find_package(rapidcheck QUIET)
+if(NOT doctest_FOUND OR NOT rapidcheck_FOUND)
+  message(STATUS "doctest and RapidCheck were not both found, so there is no target 'tests'")
+  return()
+endif()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(collcast_test_support STATIC ${support})

@@ -26,6 +26,7 @@ constexpr auto spellings(Option /*tag*/) {
   return spelled("radix", "order", "group", "segment", "inside", "between", "via", "launch");
 }
 
+class DefinedFamily;
 struct FamilyOptions;
 struct Plan;
 
@@ -40,7 +41,8 @@ struct Family {
   std::optional<Plan> (*plan)(Collective, int members, const FamilyOptions&) = nullptr;
   std::vector<Option> options;
   Launch launch = Launch::once;
-  bool needs_nvlink = false;  // between all of its ranks
+  bool needs_nvlink = false;               // between all of its ranks
+  const DefinedFamily* defined = nullptr;  // in place of a pattern or a plan, if a caller defined it
 
   bool in_rounds() const { return !options.empty(); }
   bool takes(Option option) const;

@@ -72,6 +72,10 @@ class Lowering {
     for (const Phase& phase : plan_.phases) add(phase);
     if (std::ranges::any_of(plan_.phases, &Phase::replaces_what_it_sends)) add({.name = "finish"});
     pattern_.ports = [ports = ports_](int /*actor*/) { return ports; };
+    if (plan_.irregular) {
+      pattern_.busiest_islands.resize(communicator_.island_count());
+      std::iota(pattern_.busiest_islands.begin(), pattern_.busiest_islands.end(), 0);
+    }
     declare_symmetry();
     declare_share_leaving();
     return std::move(pattern_);
@@ -105,6 +109,8 @@ class Lowering {
     }
   }
 
+  int ranks_surveyed() const { return plan_.irregular ? communicator_.ranks() : communicator_.islands().front().size; }
+
   Step step_of(const Phase& phase, int rank, int round) {
     Step step;
     phase.describe(rank, round, step);
@@ -113,7 +119,7 @@ class Lowering {
     return step;
   }
 
-  // A round lasts as long as its worst message, of those that the first island sends or receives.
+  // A round lasts as long as its worst message, of those that the surveyed ranks send or receive.
   void declare_round(const Phase& phase, int stage, const RoundSample& sample) {
     std::tuple<Transport, int, int> worst{Transport::local, -1, 0};
     std::pair<int, int> ends;
@@ -124,7 +130,7 @@ class Lowering {
       worst = weight;
       ends = {from, to};
     };
-    for (int rank = 0; rank < communicator_.islands().front().size; ++rank) {
+    for (int rank = 0; rank < ranks_surveyed(); ++rank) {
       const Step step = step_of(phase, rank, sample.round);
       for (const Transfer& send : step.sends) weigh(rank, send.peer, send);
       for (const Transfer& receive : step.receives) weigh(receive.peer, rank, receive);
@@ -132,11 +138,11 @@ class Lowering {
     declare_hop(stage, ends, sample);
   }
 
-  // No sender waits for a slow hop but its own, so the rounds take the mean of the first island's hops.
+  // No sender waits for a slow hop but its own, so the rounds take the mean of the surveyed ranks' hops.
   void declare_circle(const Phase& phase, int stage, const RoundSample& sample) {
     std::map<Transport, std::vector<std::pair<int, int>>> hops;
     double all = 0;
-    for (int rank = 0; rank < communicator_.islands().front().size; ++rank) {
+    for (int rank = 0; rank < ranks_surveyed(); ++rank) {
       for (const Transfer& send : step_of(phase, rank, sample.round).sends) {
         hops[pattern_.route(rank, send.peer, send, 0).transport].emplace_back(rank, send.peer);
         ++all;

@@ -36,7 +36,8 @@ struct Phase {
 struct Plan {
   int blocks = 1;
   std::vector<Phase> phases;
-  int period = 0;  // moving every member on by so many maps the plan to itself; 0 if nothing does
+  int period = 0;          // moving every member on by so many maps the plan to itself; 0 if nothing does
+  bool irregular = false;  // the first members need not be the busiest, so the model must look at all
 };
 
 // Phase::locate, or the usual meaning of Blocks where that is unset.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "algorithms/compression/compressed_plan.hpp"
+#include "algorithms/defined/family.hpp"
 #include "algorithms/families/families.hpp"
 #include "algorithms/rounds/derive.hpp"
 #include "algorithms/rounds/lowering.hpp"
@@ -32,6 +33,7 @@ std::optional<Bytes> segment_of(const Algorithm& algorithm) {
 }  // namespace
 
 Pattern round_pattern(const Algorithm& algorithm, const PatternRequest& request, const Compression* compression) {
+  if (algorithm.family->defined != nullptr) return algorithm.family->defined->pattern(algorithm, request);
   Plan plan = plan_for(algorithm, request);
   if (compression == nullptr) return lower_plan(plan, request, algorithm.launch);
   const int compressions = compress_plan(plan, request, *compression);

@@ -5,6 +5,7 @@
 
 #include "search/evaluators/curve.hpp"
 #include "search/evaluators/evaluator.hpp"
+#include "search/evaluators/journal_file.hpp"
 
 namespace collcast {
 
@@ -15,9 +16,6 @@ class Journal final : public Evaluator {
  public:
   // Throws InputError if the file is no journal, is in use, or holds times of another cluster, set-up or evaluator.
   Journal(std::string path, Evaluator& evaluator, const Forecaster& job);
-  ~Journal() override;
-  Journal(const Journal&) = delete;
-  Journal& operator=(const Journal&) = delete;
 
   std::int64_t reused() const { return reused_; }
 
@@ -28,16 +26,14 @@ class Journal final : public Evaluator {
   int side_by_side(const Forecaster& job) const override { return evaluator_.side_by_side(job); }
 
  private:
-  void load(const std::string& heading);
+  void load(const std::string& line, const std::string& place);
   std::optional<Duration> earlier(const Trial& trial) const;
-  void append(std::string_view line) const;
 
-  std::string path_;
   Evaluator& evaluator_;
-  int file_ = -1;
   std::unordered_map<std::string, Duration> earlier_;
   std::unordered_map<std::string, Curve> sweeps_;
   std::atomic<std::int64_t> reused_ = 0;
+  JournalFile file_;  // last, since opening it fills the others
 };
 
 }  // namespace collcast

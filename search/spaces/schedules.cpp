@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "algorithms/algorithm.hpp"
+#include "algorithms/defined/family.hpp"
 #include "common/tuning_rules.hpp"
 #include "costmodel/stock_choice.hpp"
 #include "forecast/loaded_table.hpp"
@@ -31,7 +31,12 @@ void add_variant(const Family& family, const std::string& name, const Forecaster
   }
   if (schedules.options.empty() || schedules.options.back().algorithm != number) return;
   schedules.algorithms.push_back(name);
-  schedules.families.push_back(static_cast<std::uint8_t>(&family - families().data()));
+  if (std::ssize(schedules.algorithms) > most_levels) {
+    throw InputError("families", fmt::format("have over {} settings with the built-in ones", most_levels),
+                     "give fewer");
+  }
+  const std::vector<const Family*> all = families_with(job.setup().families);
+  schedules.families.push_back(static_cast<std::uint8_t>(std::ranges::find(all, &family) - all.begin()));
 }
 
 void add_family(const Family& family, const Forecaster& job, const Call& call, Schedules& schedules, Pruned& pruned) {
@@ -73,7 +78,7 @@ Schedules nccl_schedules(const Forecaster& job, const Call& call, Pruned& pruned
 Schedules all_schedules(const Forecaster& job, const Call& call, const SpaceLimits& limits, Pruned& pruned) {
   Schedules schedules{.compression = limits.sms ? nullptr : limits.compression};
   if (limits.compression && limits.sms) ++pruned["a compressor's kernels take more SMs than --max-sms"];
-  for (const Family& family : families()) add_family(family, job, call, schedules, pruned);
+  for (const Family* family : families_with(job.setup().families)) add_family(*family, job, call, schedules, pruned);
   return schedules;
 }
 

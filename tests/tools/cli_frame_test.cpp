@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "tests/tools/cli_run.hpp"
 
 using namespace collcast::testing;
@@ -44,4 +46,43 @@ TEST_CASE("a result that cannot be written is an error") {
 
 TEST_CASE("control characters in a refused word do not reach the terminal") {
   check_refused("predict all_reduce --cluster", "a\\x1b[31m\\xff.json", {"a\x1b[31m\xff.json"});
+}
+
+namespace {
+
+Words completions(const Words& typed) {
+  Words found;
+  Words line{"completion", "next", "--"};
+  line.insert(line.end(), typed.begin(), typed.end());
+  std::istringstream lines(Process(line).wait().out);
+  for (std::string word; std::getline(lines, word);) found.push_back(word);
+  return found;
+}
+
+// Returns how many commands it saw.
+int check_examples(const std::string& path) {
+  const std::string help = run_collcast(path + " --help").out;
+  INFO(help);
+  const std::size_t examples = help.find("\nExamples:\n");
+  REQUIRE(examples != std::string::npos);
+  CHECK(mentions(help.substr(examples), "collcast" + path));
+  int seen = 1;
+  for (const std::string& below : mentions(help, " COMMAND [FLAGS]") ? completions(words(path, {""})) : Words())
+    seen += check_examples(std::string(path).append(" ").append(below));
+  return seen;
+}
+
+}  // namespace
+
+TEST_CASE("every help has examples of its own command") { CHECK(check_examples("") > 25); }
+
+TEST_CASE("completion knows commands, flags and names") {
+  CHECK(completions({"table", "ex"}) == Words{"export"});
+  CHECK(completions({"predict", "reduce"}) == Words{"reduce_scatter", "reduce"});
+  CHECK(completions({"predict", "--no-ra"}) == Words{"--no-rail-optimised"});
+  CHECK(completions({"predict", "--help", "--engine", ""}) == Words{"model", "sim"});
+  CHECK(completions({"tune", "--target", "nccl"}) == Words{"nccl", "nccl-env"});
+  CHECK(completions({"predict", "--gpu", "rtx-4"}) == Words{"rtx-4090"});
+  CHECK(completions({"predict", "--table", ""}).empty());
+  CHECK(completions({"nonsense", ""}).empty());
 }

@@ -17,6 +17,9 @@ Command study_command();
 Command validate_command();
 Command measure_command();
 Command inspect_command();
+Command sweep_command();
+Command plugin_path_command();
+Command completion_command();
 
 // The whole program, with its commands in the order that --help lists them.
 inline Command program() {
@@ -40,6 +43,9 @@ inline Command program() {
               validate_command(),
               measure_command(),
               inspect_command(),
+              sweep_command(),
+              plugin_path_command(),
+              completion_command(),
           },
   };
 }

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "algorithms/algorithm.hpp"
+#include "algorithms/defined/family.hpp"
 #include "common/limits.hpp"
 #include "common/text.hpp"
 #include "common/tuning_file.hpp"
@@ -73,6 +73,8 @@ Setup read_setup(const Arguments& arguments) {
       .split = arguments.count("--split", 1, limits::gpus).value(),
       .cost_model = arguments.name<CostModel>("--cost-model", "cost model").value(),
       .rules = std::move(loaded.rules),
+      .families = arguments.caller.families,
+      .cancel = arguments.caller.cancel,
   };
 }
 
@@ -98,8 +100,11 @@ FlagGroup choice_flags() {
 }
 
 Choice read_choice(const Arguments& arguments) {
+  const auto spell = [&](std::string_view text, std::string_view place) {
+    return algorithm_among(arguments.caller.families, text, place).spelling();
+  };
   Choice choice{
-      .algorithm = arguments.parsed("--algorithm", spell_algorithm),
+      .algorithm = arguments.parsed("--algorithm", spell),
       .protocol = arguments.name<Protocol>("--protocol", "protocol"),
       .resources = {.channels = arguments.count("--channels", 1, limits::channels),
                     .threads = arguments.count("--threads", limits::least_threads, limits::threads),

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +13,17 @@
 #include "common/names.hpp"
 #include "common/units.hpp"
 
+namespace collcast {
+class DefinedFamily;
+}
+
 namespace collcast::cli {
+
+// What a program that runs commands, such as Python, adds to their words. read_setup passes it on.
+struct Caller {
+  std::vector<std::shared_ptr<const DefinedFamily>> families;
+  const std::atomic<bool>* cancel = nullptr;
+};
 
 // What the user typed after a command. A flag is named as in "--nodes", and must be one that the command declares.
 // The readers return its value, else its default, else nothing, and throw InputError for a value of the wrong kind.
@@ -20,6 +32,7 @@ class Arguments {
   void declare(const std::string& flag, std::vector<std::string> values, const std::string& fallback);
 
   std::vector<std::string> operands;
+  Caller caller;
 
   bool declares(std::string_view flag) const { return flags_.contains(flag); }
   bool given(std::string_view flag) const { return !texts(flag).empty(); }

@@ -7,14 +7,12 @@
 #include <algorithm>
 
 #include "common/text.hpp"
+#include "tools/cli/frame/version.hpp"
 
 namespace collcast::cli {
 namespace {
 
-std::string first_name(const Flag& flag) { return std::string(split(flag.names, ',').front()); }
-std::string negation(const Flag& flag) { return "--no-" + first_name(flag).substr(2); }
-
-std::vector<FlagGroup> flags_of(const Command& command) {
+std::vector<FlagGroup> groups_of(const Command& command) {
   std::vector<FlagGroup> groups = command.flags;
   groups.push_back({"Output", {{"--format", "NAME", "table, json or csv", "table"}}});
   std::vector<std::string> seen;
@@ -51,16 +49,20 @@ std::string help_text(const Command& command, const std::string& path) {
   std::string text = command.summary + "\n\nUsage: " + path;
   if (command.run == nullptr) {
     text += " COMMAND [FLAGS]\n\nCommands, each with its own --help:\n";
-    for (const Command& below : command.subcommands) text += fmt::format("  {:12}{}\n", below.name, below.summary);
+    for (const Command& below : command.subcommands) text += fmt::format("  {:13}{}\n", below.name, below.summary);
   } else {
     text += operand_usage(command.operands) + " [FLAGS]\n";
     if (command.operands.most > 0) text += "\n" + help_line(command.operands.name, command.operands.help);
-    for (const FlagGroup& group : flags_of(command)) {
+    for (const FlagGroup& group : groups_of(command)) {
       if (!group.flags.empty()) text += "\n" + group.title + ":\n";
       for (const Flag& flag : group.flags) text += flag_help(flag);
     }
   }
-  if (!command.examples.empty()) text += "\nExamples:\n  " + join(command.examples, "\n  ") + "\n";
+  std::vector<std::string> examples = command.examples;
+  for (const Command& below : command.subcommands) {
+    if (command.examples.empty() && !below.examples.empty()) examples.push_back(below.examples.front());
+  }
+  if (!examples.empty()) text += "\nExamples:\n  " + join(examples, "\n  ") + "\n";
   return text;
 }
 
@@ -109,10 +111,7 @@ void add_flag(CLI::App& app, const Flag& flag) {
 
 // Fills in the flags' values and the operands.
 void read_flags(std::span<const std::string> words, const std::string& path, Invocation& invocation) {
-  std::vector<Flag> flags;
-  for (const FlagGroup& group : flags_of(*invocation.command)) {
-    flags.insert(flags.end(), group.flags.begin(), group.flags.end());
-  }
+  const std::vector<Flag> flags = flags_of(*invocation.command);
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
@@ -150,11 +149,26 @@ bool asks_for_help(const std::string& word) { return word == "--help" || word ==
 
 }  // namespace
 
+std::string first_name(const Flag& flag) { return flag.names.substr(0, flag.names.find(',')); }
+std::string negation(const Flag& flag) { return "--no-" + first_name(flag).substr(2); }
+
+std::vector<Flag> flags_of(const Command& command) {
+  std::vector<Flag> flags;
+  for (const FlagGroup& group : groups_of(command)) flags.insert(flags.end(), group.flags.begin(), group.flags.end());
+  return flags;
+}
+
+Invocation parse_words(const Command& command, const std::string& name, std::span<const std::string> words) {
+  Invocation invocation{.command = &command, .name = name, .words = {words.begin(), words.end()}};
+  read_flags(words, "collcast " + name, invocation);
+  return invocation;
+}
+
 Invocation parse_command_line(const Command& program, std::span<const std::string> words) {
-  if (!words.empty() && words.front() == "--version") return {.text = program.name + " " COLLCAST_VERSION "\n"};
+  if (!words.empty() && words.front() == "--version") return {.text = fmt::format("{} {}\n", program.name, version())};
   const bool help_command = !words.empty() && words.front() == "help";
   if (help_command) words = words.subspan(1);
-  const bool help = help_command || std::ranges::any_of(words, asks_for_help);
+  const bool help = help_command || std::ranges::any_of(words.begin(), std::ranges::find(words, "--"), asks_for_help);
 
   const Command* command = &program;
   std::string path = program.name;
@@ -164,9 +178,7 @@ Invocation parse_command_line(const Command& program, std::span<const std::strin
     words = words.subspan(1);
   }
   if (help) return {.text = help_text(*command, path)};
-  Invocation invocation{.command = command, .name = path.substr(program.name.size() + 1)};
-  read_flags(words, path, invocation);
-  return invocation;
+  return parse_words(*command, path.substr(program.name.size() + 1), words);
 }
 
 }  // namespace collcast::cli

@@ -25,6 +25,8 @@ constexpr std::chrono::milliseconds progress_interval(500);
 std::atomic<bool> saving = false;
 std::atomic<int> waiting_signal = 0;
 
+std::atomic<int> progress_lines = 0;  // a process has one terminal
+
 void write_error(std::string_view text) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
 }
@@ -90,10 +92,11 @@ void print_result(std::string_view text) {
 
 ProgressLine::ProgressLine(std::string task)
     : task_(std::move(task)),
-      on_terminal_(isatty(STDERR_FILENO) != 0),
+      on_terminal_(progress_lines++ == 0 && isatty(STDERR_FILENO) != 0),
       next_(std::chrono::steady_clock::now() + progress_interval) {}
 
 ProgressLine::~ProgressLine() {
+  --progress_lines;
   if (shown_) write_error(erase_line);
 }
 

@@ -21,7 +21,8 @@ void print_remark(std::string_view kind, std::string_view text);
 // Throws InputError if standard output does not take all of it.
 void print_result(std::string_view text);
 
-// A line on standard error that shows how far long work has come. Silent unless that is a terminal.
+// A line on standard error that shows how far long work has come. Silent unless that is a terminal, and while an
+// earlier one lives.
 class ProgressLine {
  public:
   explicit ProgressLine(std::string task);
@@ -29,6 +30,7 @@ class ProgressLine {
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
 
+  bool visible() const { return on_terminal_; }
   void show(double fraction);
   void operator()(double fraction) { show(fraction); }
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "tools/cli/output/json_text.hpp"
 #include "tools/cli/output/render.hpp"
 
 namespace collcast::cli {
@@ -27,7 +28,34 @@ struct ToJson {
   }
 };
 
+Value from_json(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_string()) return json.get<std::string>();
+  if (json.is_number_integer() && json.get<double>() < 0x1p63) return json.get<std::int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_object()) {
+    Fields fields;
+    for (auto each = json.begin(); each != json.end(); ++each) fields.push_back({each.key(), from_json(*each)});
+    return fields;
+  }
+  if (!json.is_array()) return {};
+  List items;
+  items.reserve(json.size());
+  for (const Json& item : json) items.push_back(from_json(item));
+  return items;
+}
+
 }  // namespace
+
+std::string json_line(const Value& value) {
+  return std::visit(ToJson(), value.data()).dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+Value value_of_json(std::string_view text) {
+  constexpr int deepest = 100;  // from_json recurses
+  const auto shallow = [](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) { return depth < deepest; };
+  return from_json(Json::parse(text, shallow, false, true));
+}
 
 std::string render_json(const Report& report, std::string_view command) {
   Fields opening{{"format", "collcast-output"}, {"version", output_version}, {"command", command}};

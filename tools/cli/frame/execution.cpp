@@ -1,0 +1,21 @@
+#include "tools/cli/frame/execution.hpp"
+
+#include <set>
+
+namespace collcast::cli {
+
+Report execute(const Invocation& invocation) {
+  Report report = invocation.command->run(invocation.arguments);
+  report.note(invocation.notes);
+  std::set<std::string> seen;
+  std::erase_if(report.notes, [&](const std::string& note) { return !seen.insert(note).second; });
+  return report;
+}
+
+std::string render(const Report& report, Format format, std::string_view command) {
+  if (format == Format::json) return report.json ? *report.json : render_json(report, command);
+  if (format == Format::csv) return render_csv(report);
+  return report.document ? *report.document : render_table(report);
+}
+
+}  // namespace collcast::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+// What the program, the Python module and a sweep all do with a parsed command line.
+
+#include "tools/cli/frame/command_line.hpp"
+#include "tools/cli/output/render.hpp"
+
+namespace collcast::cli {
+
+// Ends a command without a result or an error, as on every MPI rank but the first.
+struct NothingToPrint {};
+
+// Runs the command. The report holds each note once.
+Report execute(const Invocation& invocation);
+
+std::string render(const Report& report, Format format, std::string_view command);
+
+}  // namespace collcast::cli

@@ -1,0 +1,7 @@
+#include "tools/cli/frame/version.hpp"
+
+namespace collcast::cli {
+
+std::string_view version() { return COLLCAST_VERSION; }
+
+}  // namespace collcast::cli

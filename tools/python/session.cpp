@@ -1,0 +1,84 @@
+#include "tools/python/session.hpp"
+
+#include <algorithm>
+
+#include "algorithms/defined/family.hpp"
+#include "common/text.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/flags/shared_flags.hpp"
+#include "tools/cli/frame/execution.hpp"
+#include "tools/cli/frame/settings.hpp"
+#include "tools/cli/output/forecast_parts.hpp"
+
+namespace collcast::python {
+namespace {
+
+const cli::Command& whole_program() {
+  static const cli::Command program = cli::program();
+  return program;
+}
+
+const cli::Command& command_named(const std::string& name) {
+  const cli::Command* command = &whole_program();
+  for (const std::string_view word : split(name, ' ')) {
+    if (command->run != nullptr)
+      throw InputError(name, quoted_text(word) + " is not a command", "give operands and flags as arguments");
+    std::vector<std::string_view> names(command->subcommands.size());
+    std::ranges::transform(command->subcommands, names.begin(), &cli::Command::name);
+    command = &command->subcommands[find_name(word, names, "command", name)];
+  }
+  if (command->run != nullptr) return *command;
+  throw InputError(name, "has commands below it",
+                   "name one, such as '" + name + " " + command->subcommands[0].name + "'");
+}
+
+cli::Invocation invocation_of(const Request& request) {
+  const cli::Command& command = command_named(request.command);
+  cli::Invocation invocation = cli::parse_words(
+      command, request.command, cli::words_of(command, request.operands, request.keywords, request.command));
+  invocation.arguments.caller = request.caller;
+  return invocation;
+}
+
+}  // namespace
+
+Answer answer(const Request& request) {
+  const cli::Invocation invocation = invocation_of(request);
+  const cli::Format format = invocation.arguments.name<cli::Format>("--format", "format").value();
+  const cli::Report report = cli::execute(invocation);
+  return {cli::render_json(report, invocation.name), cli::render(report, format, invocation.name), report.notes,
+          report.passed};
+}
+
+std::string help_of(const std::string& command) {
+  std::vector<std::string> words{"help"};
+  for (const std::string_view word : split(command, ' ')) words.emplace_back(word);
+  return cli::parse_command_line(whole_program(), words).text;
+}
+
+std::vector<cli::Flag> flags_of(const std::string& command) { return cli::flags_of(command_named(command)); }
+
+Predictor::Predictor(const Request& request)
+    : question_(cli::read_question(invocation_of(request).arguments, notes_)), columns_(cli::prediction_columns()) {}
+
+bool Predictor::uses_simulator() const {
+  const Setup& setup = question_.forecaster.forecaster().setup();
+  const std::optional<std::string>& algorithm = question_.choice.algorithm;
+  return setup.engine == Engine::sim || !question_.forecaster.beyond_the_model().empty() ||
+         (algorithm && &family_among(setup.families, *algorithm, "algorithm") == &msccl_family());
+}
+
+cli::Fields Predictor::row(std::string_view collective, std::string_view size) const {
+  const Call call{cli::read_collective(collective), parse_size(size, "size"), question_.calls.front().datatype};
+  const Prediction prediction = question_.forecaster.predict(call, question_.choice);
+  cli::List cells = cli::prediction_cells(prediction);
+  cli::Fields fields;
+  fields.reserve(cells.size() + 1);
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    if (!columns_[index].key.empty()) fields.push_back({columns_[index].key, std::move(cells[index])});
+  }
+  fields.push_back({"notes", prediction.notes});
+  return fields;
+}
+
+}  // namespace collcast::python
