@@ -11,6 +11,7 @@
 #include "common/words.hpp"
 #include "search/deploy/deployment.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
+#include "tools/cli/frame/location.hpp"
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/rule_parts.hpp"
 #include "validate/measure/process.hpp"
@@ -45,7 +46,7 @@ std::vector<std::string> read_hosts(const Arguments& arguments) {
 
 std::string runner_path(const Arguments& arguments) {
   std::error_code failure;
-  const std::string beside = fs::read_symlink("/proc/self/exe", failure).parent_path() / "collcast-runner";
+  const std::string beside = program_file().parent_path() / "collcast-runner";
   std::string path = absolute_path(arguments.text("--runner").value_or(beside));
   if (contains(path, "="))
     throw InputError("--runner", quoted_text(path) + " has a '=', so 'env' would take it for a variable", "move it");

@@ -7,6 +7,7 @@
 
 #include "common/text.hpp"
 #include "tools/cli/flags/runner_flags.hpp"
+#include "tools/cli/frame/location.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/render.hpp"
 #include "tools/cli/output/rule_parts.hpp"
@@ -69,8 +70,7 @@ Table launches_of(const Arguments& arguments, const RunSpec& base, std::span<con
 Report dry_run(std::vector<std::string> words, const Command& command, const Arguments& arguments, const RunSpec& base,
                std::span<const Sweep> sweeps) {
   const JobShape& shape = base.shape;
-  std::error_code failure;
-  words.insert(words.begin(), std::filesystem::read_symlink("/proc/self/exe", failure));
+  words.insert(words.begin(), program_file());
   add_arguments(command, arguments, words);
   const char* saving = arguments.declares("--recording") ? "--recording" : "--output";
   if (!arguments.given(saving)) append(words, {saving, "recording.json"});

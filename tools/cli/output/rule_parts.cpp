@@ -1,13 +1,12 @@
 #include "tools/cli/output/rule_parts.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
-#include <link.h>
 
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
 
+#include "tools/cli/frame/location.hpp"
 #include "tools/cli/output/render.hpp"
 
 namespace collcast::cli {
@@ -63,13 +62,7 @@ std::string absolute_path(const std::string& path) {
 std::string plugin_path(Notes& notes) {
   constexpr const char* name = "libnccl-tuner-collcast.so";
   std::error_code failure;
-  // This code is in the program, whose name here is empty, or in the Python module.
-  Dl_info unused{};
-  void* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&absolute_path), &unused, &object, RTLD_DL_LINKMAP);
-  const std::string_view own = static_cast<const link_map*>(object)->l_name;
-  const std::filesystem::path folder =
-      std::filesystem::canonical(own.empty() ? "/proc/self/exe" : own, failure).parent_path();
+  const std::filesystem::path folder = program_file().parent_path();
   for (const std::filesystem::path& plugin : {folder / name, folder.parent_path() / "lib" / name}) {
     if (std::filesystem::exists(plugin, failure)) return plugin.string();
   }
