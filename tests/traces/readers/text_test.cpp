@@ -77,7 +77,7 @@ TEST_CASE("aicb: the set-up is skipped, and epochs are steps") {
     CHECK(skipped_for(workload, "set-up") == 1);
     CHECK(skipped_for(workload, "shapes") == 1);
   }
-  CHECK(mentions(refusal_of(replaced(file, "4096", "4.096.000")), "trace:9"));
+  CHECK(mentions(refusal_of(replaced(file, "4096", "4.096")), "trace:9"));
   CHECK(mentions(refusal_of(replaced(file, "rank15", "rank11")), "in a job of 12"));
 }
 
