@@ -34,7 +34,7 @@ std::vector<Bytes> sizes_for(const TuningRule& rule, const RuleIndex& index, con
   const auto [smallest, largest] = std::ranges::minmax(base.sizes);
   std::vector<Bytes> wanted = base.sizes;
   const Bytes grain = 16_B * spec.shape.ranks();
-  wanted.insert(wanted.end(), {grain * ceil_div(rule.min_size.count(), grain.count()),
+  wanted.insert(wanted.end(), {grain * ceil_div(std::min(rule.min_size, largest).count(), grain.count()),
                                rule.max_size / grain.count() * grain.count()});
   std::set<Bytes> within;
   for (const Bytes size : wanted) {
@@ -155,6 +155,20 @@ void require_in_force(std::span<const RecordedRun> runs, int nodes) {
   }
 }
 
+// A winner was not tried where an earlier rule hid it, and would decide there once that rule is gone.
+void drop_uncovered(std::vector<RuleTrial>& trials) {
+  for (auto trial = trials.begin(); trial != trials.end(); ++trial) {
+    const TuningRule& rule = trial->rule;
+    const auto hider = std::find_if(trials.begin(), trial, [&](const RuleTrial& earlier) {
+      return !earlier.stays() && earlier.rule.collective == rule.collective && earlier.rule.min_size <= rule.max_size &&
+             rule.min_size <= earlier.rule.max_size;
+    });
+    if (trial->verdict != RuleVerdict::won || hider == trial) continue;
+    trial->verdict = RuleVerdict::not_reached;
+    trial->why = fmt::format("line {} hid part of it, and is dropped; delete that line, and try again", hider->rule.line);
+  }
+}
+
 }  // namespace
 
 std::vector<Sweep> trial_sweeps(const TuningTable& table, const Sweep& base, int nodes, int rounds) {
@@ -193,6 +207,7 @@ std::vector<RuleTrial> judge_rules(const TuningTable& table, int nodes, std::spa
     trials.push_back(on_trial(rule, nodes, ranks) ? judge(rule, index, rounds_of(rule.collective, runs))
                                                   : RuleTrial{rule, RuleVerdict::other_job});
   }
+  drop_uncovered(trials);
   return trials;
 }
 

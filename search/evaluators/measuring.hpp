@@ -15,6 +15,7 @@ class MeasuringEvaluator final : public Evaluator {
   std::string basis() const override;
   void evaluate(std::span<const Trial> trials, const Done& done) override;
   bool live() const override { return true; }
+  bool measured(const Trial& /*trial*/) const override { return recorder_.recording().machine.real(); }
 
  private:
   RunSpec spec_for(const Trial& trial) const;

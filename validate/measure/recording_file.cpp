@@ -186,7 +186,8 @@ ProbeResult read_probe(const JsonValue& object) {
 }  // namespace
 
 bool is_recording(std::string_view text) {
-  return trim(text).starts_with('{') && contains(text, "\"collcast-recording\"") && contains(text, "\"backend\"");
+  const bool json = trim(text).starts_with('{') || trim(text).starts_with('/');  // perhaps under a comment
+  return json && contains(text, "\"collcast-recording\"") && contains(text, "\"backend\"");
 }
 
 Recording parse_recording(std::string_view text, const std::string& source) {

@@ -84,6 +84,8 @@ std::unique_ptr<Evaluator> read_measuring(const Arguments& arguments, const Fore
   if (const NcclVersion found = recorder.recording().machine.nccl; found != job.setup().nccl_version)
     notes.push_back(
         fmt::format("NCCL {0} runs; give --nccl-version {0} to search among its algorithms", to_string(found)));
+  if (!recorder.recording().machine.real()) notes.push_back(fmt::format("warning: {}", stand_in_warning));
+  if (shape.sharing != Sharing::none) notes.push_back(fmt::format("warning: {}", one_gpu_warning));
   return std::make_unique<MeasuringEvaluator>(std::move(recorder), spec);
 }
 
