@@ -32,10 +32,10 @@ cudaDeviceProp properties_of(int device) {
 
 }  // namespace
 
-void check(cudaError_t result, std::source_location where) {
+void check(cudaError_t result, const char* file, int line) {
   if (result == cudaSuccess) return;
-  give_up("error", "CUDA failed on", host_name(), "in", std::filesystem::path(where.file_name()).filename().string(),
-          "line", std::to_string(where.line()) + ':', cudaGetErrorString(result));
+  give_up("error", "CUDA failed on", host_name(), "in", std::filesystem::path(file).filename().string(), "line",
+          std::to_string(line) + ':', cudaGetErrorString(result));
 }
 
 int visible_gpus() {

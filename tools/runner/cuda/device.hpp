@@ -3,7 +3,6 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
-#include <source_location>
 #include <string>
 
 #include "common/units.hpp"
@@ -11,7 +10,7 @@
 namespace collcast::runner {
 
 // Ends the process, with the cause, unless the call succeeded.
-void check(cudaError_t result, std::source_location where = std::source_location::current());
+void check(cudaError_t result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
 
 // At least one. Without a driver or a GPU it says so and ends the process.
 int visible_gpus();
