@@ -7,6 +7,8 @@
 #include <tuple>
 
 #include "costmodel/spine_load.hpp"
+#include "costmodel/wired_load.hpp"
+#include "topologies/fabrics/wired_fabric.hpp"
 #include "topologies/fat_tree.hpp"
 
 namespace collcast {
@@ -28,7 +30,12 @@ class Surveyor {
   Surveyor(const Pattern& pattern, std::span<const Pattern* const> siblings)
       : pattern_(pattern), communicator_(*pattern.communicator), groups_(siblings.begin(), siblings.end()) {
     groups_.push_back(&pattern);
-    if (communicator_.islands().size() > 1) fabric_.emplace(communicator_.cluster());
+    if (communicator_.islands().size() == 1) return;
+    if (communicator_.cluster().fabric.imported) {
+      wired_.emplace(communicator_.cluster());
+    } else {
+      fabric_.emplace(communicator_.cluster());
+    }
   }
 
   Footprint survey() {
@@ -42,7 +49,7 @@ class Surveyor {
     }
     std::vector<NodeLoad> loads;
     for (const int node : nodes) footprint_.links.raise_to(loads.emplace_back(whole_load(node)).curve());
-    footprint_.links.raise_to(spine_load(pattern_, loads));
+    footprint_.links.raise_to(wired_ ? wired_load(pattern_, groups_) : spine_load(pattern_, loads));
     for (const ChainHop& hop : pattern_.chain) survey_hop(hop);
     return std::move(footprint_);
   }
@@ -76,11 +83,12 @@ class Surveyor {
     const Route route = pattern_.route(place.actor, send.peer, send, place.channel);
     Passage passage{route.transport, 0, route.relayed, route.gpu_direct,
                     pattern_.is_switch(place.actor) || pattern_.is_switch(send.peer)};
-    if (route.transport == Transport::network) {
-      passage.switches = passage.half
-                             ? fabric_->tiers()
-                             : fabric_->switches_between({communicator_.gpu(place.actor).node, route.source_nic},
-                                                         {communicator_.gpu(send.peer).node, route.destination_nic});
+    if (route.transport == Transport::network && passage.half) {
+      passage.switches = wired_ ? wired_->wiring().top_tier() : fabric_->tiers();
+    } else if (route.transport == Transport::network) {
+      const NicId from{communicator_.gpu(place.actor).node, route.source_nic};
+      const NicId to{communicator_.gpu(send.peer).node, route.destination_nic};
+      passage.switches = wired_ ? wired_->switches_between(from, to) : fabric_->switches_between(from, to);
     }
     return {passage, send.blocks.count};
   }
@@ -204,7 +212,8 @@ class Surveyor {
   const Pattern& pattern_;
   const Communicator& communicator_;
   std::vector<const Pattern*> groups_;
-  std::optional<FatTree> fabric_;
+  std::optional<FatTree> fabric_;  // one of these two, where the job uses the network
+  std::optional<WiredFabric> wired_;
   std::map<std::tuple<int, int, int, Direction>, NodeLoad> round_loads_;
   Footprint footprint_;
 };

@@ -114,6 +114,7 @@ class Cuts {
     cuts.push_back(
         {"the PCIe links of a node's GPUs", in_domain, rate_out_of({root_}, false) * in_domain, parts(in_domain)});
 
+    if (cluster_.fabric.imported) return;  // the cuts below are a regular tree's
     const FatTree fabric(cluster_);
     const int nodes = fabric.nodes_per_leaf();
     if (cluster_.fabric.placement != Placement::packed || nodes % cluster_.nvlink_domain != 0 || fabric.tiers() == 1)

@@ -55,6 +55,11 @@ struct Forecaster::State {
       setup.engine = Engine::sim;
       notes.emplace_back("the model cannot represent ECMP collisions, so the simulator made this forecast");
     }
+    if (setup.engine == Engine::model && networked && cluster->fabric.imported) {
+      notes.emplace_back(
+          "the model loads each link of the real fabric with the whole call; --engine sim also resolves when in the "
+          "call a link is busy");
+    }
   }
 
   Messages messages() const { return setup.cost_model == CostModel::nccl ? Messages::chunked : Messages::whole; }

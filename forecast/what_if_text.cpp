@@ -8,6 +8,7 @@
 
 #include "common/limits.hpp"
 #include "common/text.hpp"
+#include "sim/health.hpp"
 #include "topologies/cluster_checks.hpp"
 #include "topologies/fat_tree.hpp"
 
@@ -74,12 +75,13 @@ struct Axis {
   int count = 0;
 };
 
-std::vector<Axis> axes_of(Component component, const Cluster& cluster) {
+std::vector<Axis> axes_of(Component component, const Cluster& cluster, std::string_view place) {
   const Axis node{"node", cluster.nodes};
   if (component == Component::nic) return {node, {"NIC", cluster.node.count(DeviceKind::nic)}};
   if (component != Component::uplink && component != Component::leaf && component != Component::spine) {
     return {node, {"GPU", cluster.node.count(DeviceKind::gpu)}};
   }
+  sim::check_regular_fabric(cluster, place);
   const FatTree tree(cluster);
   const Axis leaf{"leaf", cluster.needs_network() ? tree.leaves() : 0};
   const bool spines = cluster.needs_network() && tree.tiers() > 1;
@@ -113,7 +115,7 @@ void add_fault(std::string_view text, std::string_view place, const Cluster& clu
   const Assignment fault = parse_assignment(text, place, "KIND:NUMBER:NUMBER=FACTOR, such as nic:3:0=0.5");
   const std::vector<std::string_view> words = split(fault.subject, ':');
   const auto component = parse_name<Component>(words.front(), "component", place);
-  const std::vector<Axis> axes = axes_of(component, cluster);
+  const std::vector<Axis> axes = axes_of(component, cluster, place);
   if (words.size() != axes.size() + 1) {
     std::string form(name_of(component));
     for (const Axis& axis : axes) form += fmt::format(":<{}>", axis.noun);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sim/wired_routes.hpp"
+
 namespace collcast::sim {
 
 double slices_in_all_loops(const Slicing& slicing, Bytes share, int blocks) {
@@ -30,6 +32,8 @@ std::string FlowGraph::link_name(const SharedLink& link) const {
     const NodeRoutes& routes = jobs.front().schedule.pattern->communicator->node_routes();
     return fmt::format("node {} {}", link.unit, routes.wires()[link.index].name);
   }
+  const Cluster& cluster = jobs.front().schedule.pattern->communicator->cluster();
+  if (cluster.fabric.imported) return wired_link_name(cluster, link);
   const char* unit = link.tier == SharedLink::Tier::leaf ? "leaf" : "pod";
   const char* way = link.down ? "down" : "up";
   return link.index == SharedLink::all_uplinks ? fmt::format("{} {} uplinks ({})", unit, link.unit, way)

@@ -25,6 +25,12 @@ void check_delay(std::string_view place, Duration delay) {
 
 }  // namespace
 
+void check_regular_fabric(const Cluster& cluster, std::string_view place) {
+  if (!cluster.fabric.imported) return;
+  throw InputError(place, "the switches of an imported fabric have no numbers to strike",
+                   "take the cable's or the switch's lines out of the fabric's file");
+}
+
 Health::Health(const Communicator& communicator, const Scenario& scenario)
     : cluster_(communicator.cluster()), routes_(communicator.node_routes()), scenario_(scenario), fabric_(cluster_) {
   for (const Fault& fault : scenario.faults) {
@@ -73,6 +79,10 @@ void Health::check(const Fault& fault) const {
     throw InputError(place, "the factor is out of range",
                      fmt::format("give the share of its speed that is left, from {} to 1{}", Fault::least_factor,
                                  may_die ? ", or 0 if it is dead" : "; a job cannot finish without one of its GPUs"));
+  }
+  if (fault.component == Component::leaf || fault.component == Component::uplink ||
+      fault.component == Component::spine) {
+    check_regular_fabric(cluster_, place);
   }
   const int nics = cluster_.node.count(DeviceKind::nic);
   const int leaves = nics > 0 ? fabric_.leaves() : 0;

@@ -9,6 +9,9 @@
 
 namespace collcast::sim {
 
+// Faults of leaves, uplinks and spines are numbered as in a regular fat-tree. Throws InputError for any other fabric.
+void check_regular_fabric(const Cluster& cluster, std::string_view place);
+
 // A scenario laid over a cluster: each part's speed as a share of its healthy speed, and each GPU's lateness.
 class Health {
  public:
@@ -25,7 +28,9 @@ class Health {
   Duration lateness(GpuId id) const;
 
   // Whether ECMP has a choice of routes.
-  bool hashes_routes() const { return cluster_.fabric.routing == Routing::ecmp && fabric_.tiers() > 1; }
+  bool hashes_routes() const {
+    return cluster_.fabric.routing == Routing::ecmp && (cluster_.fabric.imported || fabric_.tiers() > 1);
+  }
   bool has_dead_wires() const { return dead_wires_; }
   bool fabric_intact() const { return uplinks_.empty() && spines_.empty(); }
 

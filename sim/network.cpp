@@ -24,7 +24,9 @@ Network::Network(const Communicator& communicator, const Health& health, NodeWin
       window_(window),
       seed_(communicator.cluster().fabric.seed),
       graph_(graph),
-      wire_links_(window.count * routes_.wires().size(), nobody) {}
+      wire_links_(window.count * routes_.wires().size(), nobody) {
+  if (communicator.cluster().fabric.imported) wired_.emplace(communicator.cluster(), graph);
+}
 
 void Network::set_sender(const StepCosts& costs, int copies) {
   const auto same_efficiency = [&](LinkClass link) { return costs.efficiency(link) == costs_->efficiency(link); };
@@ -147,12 +149,38 @@ int Network::leg_to_reduction(NicId nic, bool down) {
   return close_leg();
 }
 
+void Network::lay_on_wiring(WiredRoutes& wired, const Route& route, const Traffic& traffic, FlowGraph::Fifo& fifo) {
+  const NicId from{traffic.from, route.source_nic};
+  const NicId to{traffic.to, route.destination_nic};
+  if (fifo.passage.half) {  // switches that reduce send on no more than one cable brings
+    fifo.passage.switches = wired.fabric().wiring().top_tier();
+    wired.add_cable(traffic.from == nobody ? to : from, traffic.from == nobody, first_hop_);
+    fifo.legs[1] = close_leg();
+    return;
+  }
+  fifo.passage.switches = wired.fabric().switches_between(from, to);
+  const auto [known, added] = fabric_legs_.try_emplace(wired.key(from, to));
+  if (added || hashes_) {
+    wired.add_cable(from, false, first_hop_);
+    if (!hashes_) wired.add_every_path(from, to);
+    for (int pair = 0; hashes_ && pair < traffic.queue_pairs; ++pair) {
+      wired.add_hashed_path(from, to, mix_all(seed_, traffic.identity, pair),
+                            1.0F / static_cast<float>(traffic.queue_pairs), first_hop_);
+    }
+    wired.add_cable(to, true, first_hop_);
+    known->second = close_leg();
+  }
+  fifo.legs[1] = known->second;
+}
+
 void Network::lay(const Route& route, const Traffic& traffic, FlowGraph::Fifo& fifo) {
   Passage& passage = fifo.passage;
   passage = {route.transport, 0, route.relayed, route.gpu_direct, traffic.from == nobody || traffic.to == nobody};
   const int arrival = passage.half ? traffic.to : window_.image(traffic.from, traffic.to);
   fifo.legs[0] = leg_in_node(traffic.from, route.leaving);
-  if (route.transport == Transport::network && passage.half) {
+  if (route.transport == Transport::network && wired_) {
+    lay_on_wiring(*wired_, route, traffic, fifo);
+  } else if (route.transport == Transport::network && passage.half) {
     passage.switches = fabric_.tiers();
     const bool down = traffic.from == nobody;
     fifo.legs[1] =

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "sim/flow_graph.hpp"
 #include "sim/health.hpp"
+#include "sim/wired_routes.hpp"
 
 namespace collcast::sim {
 
@@ -62,6 +64,7 @@ class Network {
   int close_leg();
   int leg_in_node(int node, Wires wires);
   int leg_in_fabric(const Crossing& crossing, const Traffic& traffic);
+  void lay_on_wiring(WiredRoutes& wired, const Route& route, const Traffic& traffic, FlowGraph::Fifo& fifo);
   int leg_to_reduction(NicId nic, bool down);
   void add_uplinks(const Crossing& crossing, int spine, int core, float weight);
   int uplink(SharedLink::Tier tier, int unit, int index, bool down);
@@ -75,6 +78,7 @@ class Network {
   NodeWindow window_;
   std::uint64_t seed_;
   FlowGraph& graph_;
+  std::optional<WiredRoutes> wired_;  // in place of `fabric_`, where the fabric is imported
   const StepCosts* costs_ = nullptr;
   int copies_ = 0;
   std::size_t first_hop_ = 0;                           // of the leg at hand

@@ -77,6 +77,7 @@ void check_fabric(const Cluster& cluster, const ClusterRequest& request, std::st
                      fmt::format("{} nodes with no NIC cannot reach each other", cluster.nodes),
                      "give --nics 1 or more, or put them in one --nvlink-domain");
   }
+  if (fabric.imported) return;
   if (!fabric.rail_optimised && nics > fabric.radix / 2) {
     throw InputError(request.radix ? "--radix" : origin,
                      fmt::format("a leaf of radix {} cannot hold the {} NICs of one node", fabric.radix, nics),
@@ -107,7 +108,8 @@ void note_slow_slots(const Cluster& cluster, Notes& notes) {
 
 void check_request(const ClusterRequest& request) {
   if (!request.cluster && !request.gpu) {
-    throw InputError("--cluster", "no cluster is described",
+    throw InputError("--cluster",
+                     request.fabric ? "a fabric's file does not describe the nodes" : "no cluster is described",
                      "give a preset or a file, such as --cluster dgx-h100, or a GPU, such as --gpu h100-sxm");
   }
   check_range(request.nodes, "--nodes", 1, limits::gpus);

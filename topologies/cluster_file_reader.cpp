@@ -9,6 +9,7 @@
 #include "topologies/catalogue.hpp"
 #include "topologies/cluster_checks.hpp"
 #include "topologies/cluster_file.hpp"
+#include "topologies/fabrics/graph_json.hpp"
 #include "topologies/node_builder.hpp"
 
 namespace collcast {
@@ -110,7 +111,8 @@ Node read_graph(const JsonValue& object, const GpuModel& gpu) {
 
 void read_fabric(const JsonValue& object, Fabric& fabric) {
   object.allow_keys({"network", "radix", "rail_optimised", "oversubscription", "spine_oversubscription", "sharp",
-                     "routing", "placement", "slots", "seed"});
+                     "routing", "placement", "slots", "seed", "imported"});
+  if (const auto value = object.find("imported")) fabric.imported = read_imported_fabric(*value);
   if (const auto value = object.find("network")) fabric.network = value->name<NetworkKind>("network");
   if (const auto value = object.find("radix")) fabric.radix = value->count(limits::least_radix, limits::radix);
   if (const auto value = object.find("rail_optimised")) fabric.rail_optimised = value->flag();

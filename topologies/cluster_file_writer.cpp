@@ -4,6 +4,7 @@
 
 #include "topologies/catalogue.hpp"
 #include "topologies/cluster_file.hpp"
+#include "topologies/fabrics/graph_json.hpp"
 #include "topologies/node_builder.hpp"
 
 namespace collcast {
@@ -91,6 +92,7 @@ Json fabric_json(const Fabric& fabric) {
               {"placement", name_of(fabric.placement)},
               {"seed", fabric.seed}};
   if (fabric.placement == Placement::listed) object["slots"] = fabric.slots;
+  if (fabric.imported) object["imported"] = imported_fabric_json(fabric.imported);
   return object;
 }
 

@@ -8,6 +8,7 @@
 #include "topologies/catalogue.hpp"
 #include "topologies/cluster_checks.hpp"
 #include "topologies/cluster_source.hpp"
+#include "topologies/fabrics/allocation.hpp"
 #include "topologies/node_builder.hpp"
 
 namespace collcast {
@@ -18,12 +19,12 @@ void override_with(Target& target, const std::optional<Value>& value) {
   if (value) target = *value;
 }
 
-Cluster starting_point(const ClusterRequest& request, Notes& notes) {
-  if (request.cluster) return load_cluster(*request.cluster, request.gpu, notes);
+ImportedNode starting_point(const ClusterRequest& request, Notes& notes) {
+  if (request.cluster) return load_start(*request.cluster, {request.gpu, request.network, request.nic_rate}, notes);
   const GpuPreset& preset = find_gpu(request.gpu.value_or(""));
   Cluster cluster{.name = preset.model.name, .gpu = preset.model, .recipe = NodeRecipe{}, .gpus_per_node = 0};
   cluster.fabric.network = preset.network.kind;
-  return cluster;
+  return {cluster};
 }
 
 void override_fabric(Cluster& cluster, const ClusterRequest& request) {
@@ -123,17 +124,18 @@ void check_intra(const Cluster& cluster, const ClusterRequest& request, std::str
                    "use pcie, or choose another GPU");
 }
 
-}  // namespace
-
-Cluster build_cluster(const ClusterRequest& request, Notes& notes) {
-  check_request(request);
+// `request` gains what the files show and no flag says.
+Cluster completed(ImportedNode start, FabricImport& fabric, ClusterRequest request, Notes& notes) {
   const std::string origin = request.cluster.value_or("--gpu");
-  Cluster cluster = starting_point(request, notes);
+  Cluster cluster = std::move(start.cluster);
   const bool was_tcp = cluster.fabric.network == NetworkKind::tcp;
   if (request.gpu && find_gpu(*request.gpu).model.name != cluster.gpu.name) {
     swap_gpu(cluster, find_gpu(*request.gpu).model, notes);
   }
   check_intra(cluster, request, origin);
+  fabric.allocate(cluster, request, notes);
+  if (!request.nics) request.nics = start.nics;
+  if (!request.nic_rate) request.nic_rate = start.nic_rate;
   override_with(cluster.nodes, request.nodes);
   override_with(cluster.gpus_per_node, request.gpus_per_node);
   if (cluster.nvlink_domain > 1 && (request.intra || request.gpu)) {
@@ -155,7 +157,24 @@ Cluster build_cluster(const ClusterRequest& request, Notes& notes) {
   const bool tcp = cluster.fabric.network == NetworkKind::tcp;  // sockets copy through host memory
   if (tcp || was_tcp) set_gpu_direct(cluster.node, DeviceKind::nic, !tcp);
   check_cluster(cluster, request, origin, notes);
+  fabric.wire(cluster, notes);
   return cluster;
+}
+
+}  // namespace
+
+Cluster cluster_from_text(std::string_view text, const std::string& file, Notes& notes) {
+  FabricImport none({}, notes);
+  return completed(parse_start(text, file, {}, notes), none, {.cluster = file}, notes);
+}
+
+Cluster build_cluster(const ClusterRequest& request, Notes& notes) {
+  check_request(request);
+  FabricImport fabric(request, notes);
+  ClusterRequest full = request;
+  fabric.suggest_network(full);
+  ImportedNode start = starting_point(full, notes);
+  return completed(std::move(start), fabric, std::move(full), notes);
 }
 
 }  // namespace collcast

@@ -2,14 +2,23 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "common/error.hpp"
-#include "topologies/cluster.hpp"
+#include "topologies/nodes/node_sketch.hpp"
 
 namespace collcast {
 
 // What --cluster names, for build_cluster to complete: a preset, or else a file whose kind is told from its content.
-// `gpu` names the model where a topology dump does not.
+ImportedNode load_start(const std::string& source, const NodeHints& hints, Notes& notes);
+
+// The same for a file's text: a cluster file, NCCL's topology or graph XML, nvidia-smi's matrix or a debug log.
+ImportedNode parse_start(std::string_view text, const std::string& file, const NodeHints& hints, Notes& notes);
+
+// What build_cluster makes of a file with this text, given no other flag.
+Cluster cluster_from_text(std::string_view text, const std::string& file, Notes& notes);
+
+// load_start, with the NICs attached. `gpu` names the model where the file does not.
 Cluster load_cluster(const std::string& source, const std::optional<std::string>& gpu, Notes& notes);
 
 }  // namespace collcast

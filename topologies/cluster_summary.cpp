@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "topologies/fabrics/fabric_summary.hpp"
+#include "topologies/fabrics/wiring.hpp"
 #include "topologies/fat_tree.hpp"
 #include "topologies/node_builder.hpp"
 
@@ -74,6 +76,19 @@ ClusterSummary summarise(const Cluster& cluster) {
                          .network_rate = node.network_rate(),
                          .links = group_links(node)};
   if (!cluster.needs_network()) return summary;
+  if (cluster.fabric.imported) {
+    summary.oversubscription = 1;
+    for (const TierSummary& tier : summarise_tiers(cluster)) {
+      const int number = ++summary.tiers;
+      (number == 1   ? summary.leaf_switches
+       : number == 2 ? summary.spine_switches
+                     : summary.core_switches) += tier.switches;
+      if (number == 1 && tier.oversubscription > 0) summary.oversubscription = tier.oversubscription;
+      if (number > 1 && number < cluster.fabric.imported.wiring->top_tier()) summary.oversubscription *= std::max(1.0, tier.oversubscription);
+    }
+    summary.bisection = wired_bisection(cluster);
+    return summary;
+  }
   const FatTree tree(cluster);
   summary.tiers = tree.tiers();
   summary.leaf_switches = tree.leaves();

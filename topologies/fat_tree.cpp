@@ -12,26 +12,30 @@ int parts(std::int64_t whole, std::int64_t part) { return static_cast<int>(ceil_
 
 int uplinks(int downlinks, double ratio) { return std::max(1, static_cast<int>(std::lround(downlinks / ratio))); }
 
+}  // namespace
+
 // An NVLink domain is a rack, so it moves as one. std::shuffle differs between standard libraries; this does not.
-std::vector<int> shuffled_slots(const Cluster& cluster) {
+std::vector<int> shuffled_slots(const Cluster& cluster, int positions) {
   const int domain = std::min(cluster.nvlink_domain, cluster.nodes);
-  std::vector<int> racks(parts(cluster.nodes, domain));
+  const int needed = parts(cluster.nodes, domain);
+  std::vector<int> racks(positions > 0 ? std::max(needed, positions / domain) : needed);
   std::iota(racks.begin(), racks.end(), 0);
+  const bool last_is_short = positions > 0 && needed > positions / domain;  // then it stays last
   std::mt19937_64 random(cluster.fabric.seed);
-  for (std::size_t left = racks.size(); left > 1; --left) std::swap(racks[left - 1], racks[random() % left]);
+  for (std::size_t left = racks.size() - (last_is_short ? 1 : 0); left > 1; --left) {
+    std::swap(racks[left - 1], racks[random() % left]);
+  }
   std::vector<int> slots(cluster.nodes);
   for (int node = 0; node < cluster.nodes; ++node) slots[node] = racks[node / domain] * domain + node % domain;
   return slots;
 }
-
-}  // namespace
 
 FatTree::FatTree(const Cluster& cluster)
     : radix_(cluster.fabric.radix),
       oversubscription_(cluster.fabric.oversubscription),
       spine_oversubscription_(cluster.fabric.spine_oversubscription) {
   const Fabric& fabric = cluster.fabric;
-  if (fabric.placement == Placement::random) slots_ = shuffled_slots(cluster);
+  if (fabric.placement == Placement::random) slots_ = shuffled_slots(cluster, 0);
   if (fabric.placement == Placement::listed) slots_ = fabric.slots;
   positions_ = slots_.empty() ? cluster.nodes : std::ranges::max(slots_) + 1;
 

@@ -12,8 +12,11 @@ struct NicId {
   int nic = 0;
 };
 
+// Each node's position under random placement, among `positions`; with 0, among as many as the job's racks have.
+std::vector<int> shuffled_slots(const Cluster& cluster, int positions);
+
 // The switches of a cluster's fabric, by arithmetic. Leaves form pods under spines, and a core joins the pods.
-// Half of a switch's ports face down, and oversubscription takes uplinks away.
+// Half of a switch's ports face down, and oversubscription takes uplinks away. It says nothing of an imported fabric.
 class FatTree {
  public:
   explicit FatTree(const Cluster& cluster);

@@ -5,12 +5,24 @@
 #include <string_view>
 
 #include "common/error.hpp"
-#include "topologies/cluster.hpp"
+#include "topologies/nodes/node_sketch.hpp"
 
 namespace collcast {
 
-// The node of a full NCCL topology dump (NCCL_TOPO_DUMP_FILE), for build_cluster to complete. `gpu` names the model
-// where the dump's PCI id does not. Throws InputError for skeletons, graph files and AMD systems.
+// The node of an NCCL topology file: a full dump (NCCL_TOPO_DUMP_FILE), or a cloud's partial one (NCCL_TOPO_FILE).
+// Throws InputError for AMD systems.
+ImportedNode node_of_nccl_topology(std::string_view text, const std::string& file, const NodeHints& hints,
+                                   Notes& notes);
+
+// What the file lists, whatever of it a forecast would use, and on all of its hosts.
+struct TopologyCounts {
+  int gpus = 0;
+  int nics = 0;  // on PCIe
+  int cpus = 0;
+};
+TopologyCounts count_nccl_topology(std::string_view text, const std::string& file);
+
+// The same node with its NICs attached. `gpu` names the model where the file does not.
 Cluster read_nccl_topology(std::string_view text, const std::string& file, const std::optional<std::string>& gpu,
                            Notes& notes);
 

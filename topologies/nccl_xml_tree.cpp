@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <set>
 
 #include "common/text.hpp"
 #include "topologies/cluster_checks.hpp"
@@ -38,67 +39,41 @@ bool same_chip(pugi::xml_node upper, pugi::xml_node lower) {
 
 }  // namespace
 
-DumpTree::DumpTree(std::string_view text, std::string file, Notes& notes) : text_(text), file_(std::move(file)) {
-  const pugi::xml_node system = parse();
-  for (const pugi::xml_node cpu : system.children("cpu")) add_cpu(cpu);
-  if (gpus_.empty()) refuse_partial(system, "has no <gpu> elements");
+bool holds_gpu(pugi::xml_node pci) {
+  const std::string_view kind = pci.attribute("class").value();
+  return !pci.child("gpu").empty() || kind.starts_with("0x03") || kind.starts_with("0x1200");
+}
+
+bool holds_nic(pugi::xml_node pci) {
+  return !pci.child("nic").empty() || std::string_view(pci.attribute("class").value()).starts_with("0x02");
+}
+
+DumpTree::DumpTree(std::string_view text, std::string name, Notes& notes) : XmlFile(text, std::move(name), "system") {
+  const auto from_amd = [](pugi::xml_node node) {
+    constexpr unsigned amd = 0x1002;
+    return !node.attribute("gcn").empty() || std::string_view(node.name()) == "xgmi" ||
+           (node.attribute("vendor").as_uint() == amd && holds_gpu(node)) ||
+           std::string_view(node.attribute("class").value()).starts_with("0x1200");
+  };
+  if (const pugi::xml_node amd = root().find_node(from_amd)) refuse_amd(place(amd));
+  number(root(), "version", 1, 1, 1);
+  const std::string_view first_host = root().child("cpu").attribute("host_hash").value();
+  std::set<std::string_view> hashes;
+  for (const pugi::xml_node cpu : root().children("cpu")) {
+    if (*hashes.emplace(cpu.attribute("host_hash").value()).first == first_host) add_cpu(cpu);
+  }
+  hosts_ = static_cast<int>(hashes.size());
+  if (gpus_.empty()) {
+    refuse(root(), "this partial topology has no GPU, by element or by PCI class",
+           fmt::format("{}, or describe the node with --gpu", dump_again));
+  }
   if (unknown_speeds_ > 0) {
-    notes.push_back(fmt::format("{}: {} PCIe links state no known speed; generation 3 is assumed, as by NCCL", file_,
+    notes.push_back(fmt::format("{}: {} PCIe links state no known speed; generation 3 is assumed, as by NCCL", file(),
                                 unknown_speeds_));
   }
 }
 
-std::string DumpTree::place(std::ptrdiff_t offset) const {
-  const std::string_view before = text_.substr(0, std::max<std::ptrdiff_t>(offset, 0));
-  return fmt::format("{}: line {}", file_, std::ranges::count(before, '\n') + 1);
-}
-
-void DumpTree::refuse(pugi::xml_node element, std::string_view cause, std::string_view fix) const {
-  throw InputError(place(element.offset_debug()), cause, fix);
-}
-
-void DumpTree::refuse_partial(pugi::xml_node element, std::string_view lack) const {
-  refuse(element, fmt::format("this is a partial topology, such as clouds supply: it {}", lack),
-         fmt::format("{}, or describe the node with --gpu", dump_again));
-}
-
-int DumpTree::number(pugi::xml_node element, const char* name, int absent, int lowest, int highest) const {
-  const std::string_view text = trim(element.attribute(name).value());
-  if (text.empty()) return absent;
-  int value = 0;
-  const auto [rest, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (failure == std::errc() && rest == text.data() + text.size() && value >= lowest && value <= highest) return value;
-  refuse(element, fmt::format("{} of <{}> is {}", name, element.name(), quoted_text(text)),
-         fmt::format("give a whole number from {} to {}", lowest, highest));
-}
-
-pugi::xml_node DumpTree::parse() {
-  const auto result = document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
-  if (!result) {
-    throw InputError(place(result.offset), fmt::format("broken XML ({})", lower(result.description())),
-                     "check that the whole file was copied");
-  }
-  const pugi::xml_node root = document_.document_element();
-  const std::string_view name = root.name();
-  if (name == "graphs") refuse(root, "this is NCCL's graph file, which holds channels and not hardware", dump_again);
-  if (name != "system") refuse(root, "the root element is " + quoted_text(name) + ", not 'system'", dump_again);
-  if (!root.next_sibling().empty())
-    refuse(root.next_sibling(), "more follows the first <system>", "keep one node's dump");
-  const auto from_amd = [](pugi::xml_node node) {
-    return !node.attribute("gcn").empty() || std::string_view(node.name()) == "xgmi";
-  };
-  if (const pugi::xml_node amd = root.find_node(from_amd)) {
-    refuse(amd, "this is an AMD system, and only NVIDIA GPUs with NCCL are modelled", "give an NVIDIA node's dump");
-  }
-  number(root, "version", 1, 1, 1);
-  return root;
-}
-
 void DumpTree::add_cpu(pugi::xml_node cpu) {
-  const std::string_view host = cpu.attribute("host_hash").value();
-  if (host != cpu.parent().child("cpu").attribute("host_hash").value()) {
-    refuse(cpu, "the dump spans several hosts", "keep the <cpu> elements of one host_hash, and give --nvlink-domain");
-  }
   if (host_.count(DeviceKind::cpu) == limits::cpus_per_node) {
     refuse(cpu, fmt::format("the node has over {} CPUs", limits::cpus_per_node), dump_again);
   }
@@ -130,10 +105,10 @@ void DumpTree::add_children(pugi::xml_node element, int device, int depth) {
       refuse(child, fmt::format("the node has over {} devices", most_elements), dump_again);
     if (name == "nic") {
       nics_.push_back({child, {.from = device}});  // with no PCIe link of its own
-    } else if (const pugi::xml_node gpu = child.child("gpu")) {
-      gpus_.push_back({gpu, link_above(child, device)});
-    } else if (const pugi::xml_node nic = child.child("nic")) {
-      nics_.push_back({nic, link_above(child, device)});
+    } else if (holds_gpu(child)) {
+      gpus_.push_back({child.child("gpu"), link_above(child, device), child});
+    } else if (holds_nic(child)) {
+      nics_.push_back({child.child("nic"), link_above(child, device), child});
     } else if (same_chip(element, child)) {
       add_children(child, device, depth + 1);
     } else if (!child.child("pci").empty()) {
@@ -141,8 +116,6 @@ void DumpTree::add_children(pugi::xml_node element, int device, int depth) {
       link.to = host_.add(DeviceKind::pcie_switch);
       host_.links.push_back(link);
       add_children(child, link.to, depth + 1);
-    } else if (std::string_view(child.attribute("class").value()).starts_with("0x0302")) {
-      refuse_partial(child, "has a GPU with no <gpu> element");
     }
   }
 }

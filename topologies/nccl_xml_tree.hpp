@@ -9,6 +9,7 @@
 
 #include "common/error.hpp"
 #include "topologies/node.hpp"
+#include "topologies/nodes/xml_file.hpp"
 
 namespace collcast {
 
@@ -16,36 +17,34 @@ namespace collcast {
 struct DumpSlot {
   pugi::xml_node element;
   Link link;  // from a CPU or a PCIe switch; `to` is not yet set
+  pugi::xml_node pci;
 };
 
-class DumpTree {
+// A cloud's partial file has <pci> elements alone, so a slot's element may be empty.
+class DumpTree : public XmlFile {
  public:
   DumpTree(std::string_view text, std::string file, Notes& notes);
 
   const Node& host() const { return host_; }  // CPUs and PCIe switches
   const std::vector<DumpSlot>& gpus() const { return gpus_; }
   const std::vector<DumpSlot>& nics() const { return nics_; }
-
-  // An attribute's whole number, or `absent` where it is missing or empty.
-  int number(pugi::xml_node element, const char* name, int absent, int lowest, int highest) const;
-  [[noreturn]] void refuse(pugi::xml_node element, std::string_view cause, std::string_view fix) const;
-  [[noreturn]] void refuse_partial(pugi::xml_node element, std::string_view lack) const;
+  int hosts() const { return hosts_; }  // all of the above is of the first
 
  private:
-  std::string place(std::ptrdiff_t offset) const;
-  pugi::xml_node parse();
   void add_cpu(pugi::xml_node cpu);
   void add_children(pugi::xml_node element, int device, int depth);
   Link link_above(pugi::xml_node pci, int parent);
 
-  std::string_view text_;
-  std::string file_;
-  pugi::xml_document document_;
   Node host_;
   std::vector<DumpSlot> gpus_;
   std::vector<DumpSlot> nics_;
+  int hosts_ = 0;
   int elements_ = 0;
   int unknown_speeds_ = 0;
 };
+
+// By the element inside a <pci>, or else by its class.
+bool holds_gpu(pugi::xml_node pci);
+bool holds_nic(pugi::xml_node pci);
 
 }  // namespace collcast

@@ -17,6 +17,7 @@ const Cluster& cluster_of(std::span<const SimulatedJob> jobs) {
 
 // The shift, in nodes, that maps every job to itself.
 std::optional<int> period_in_nodes(std::span<const SimulatedJob> jobs) {
+  if (cluster_of(jobs).fabric.imported) return std::nullopt;  // no node is known to repeat another
   const int nodes = cluster_of(jobs).nodes;
   int period = 1;
   for (const SimulatedJob& job : jobs) {

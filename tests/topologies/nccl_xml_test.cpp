@@ -79,25 +79,28 @@ TEST_CASE("presets have the layout of the reference topologies" * doctest::skip(
   }
 }
 
-TEST_CASE("real dumps are read and saved, and the other real files refused" * doctest::skip(!has_shared())) {
+TEST_CASE("real topologies are read and saved, and AMD's refused" * doctest::skip(!has_shared())) {
   const std::map<std::string, std::tuple<std::string, int, double>> dumps{
       {"dump-2xa100-pcie-nvlink-bridge", {"a100-pcie", 2, 200}},
       {"dump-4xrtx4090-pcie-sockets", {"rtx-4090", 4, 1}},
       {"dump-dgx1v-8xv100", {"v100-sxm", 8, 1}},
       {"dump-gb10-grace-c2c", {"gb10", 1, 10}},
       {"dump-l20-pcie", {"l20", 16, 3200}},
-      {"dump-oci-8xh100", {"h100-sxm", 8, 2880}}};
+      {"dump-oci-8xh100", {"h100-sxm", 8, 2880}},
+      {"graph-8gpu-multinode-hex-devs", {"a100-sxm", 8, 1600}},
+      {"graph-azure-ncv4", {"a100-pcie", 4, 0}},
+      {"graph-dgx1v-4gpu", {"v100-sxm", 4, 0}},
+      {"partial-aws-p4d-a100", {"a100-sxm", 8, 400}},
+      {"partial-aws-p5-h100-efa", {"h100-sxm", 8, 3200}},
+      {"partial-azure-ncv4-a100-pcie", {"a100-pcie", 4, 100}},
+      {"partial-azure-ndv4-a100", {"a100-sxm", 8, 1600}},
+      {"partial-azure-ndv5-h100", {"h100-sxm", 8, 3200}}};
   const ScratchFolder folder;
   for (const auto& entry : std::filesystem::directory_iterator(shared_path("files/nccl-topo"))) {
     const std::string name = entry.path().stem();
     CAPTURE(name);
-    if (!dumps.contains(name)) {
-      const std::string kind = name.starts_with("rccl")    ? "an AMD system"
-                               : name.starts_with("graph") ? "graph file"
-                                                           : "a partial topology";
-      CHECK(mentions(refusal_of({.cluster = entry.path()}), kind));
-      continue;
-    }
+    if (name.starts_with("rccl")) CHECK(mentions(refusal_of({.cluster = entry.path()}), "an AMD system"));
+    if (!dumps.contains(name)) continue;
     const Cluster cluster = built({.cluster = entry.path()});
     CHECK(cluster.gpu.name == std::get<0>(dumps.at(name)));
     CHECK(cluster.gpus_per_node == std::get<1>(dumps.at(name)));

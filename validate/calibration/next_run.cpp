@@ -24,7 +24,8 @@ std::set<std::pair<int, int>> shapes_for(const Cluster& cluster) {
   const int domain = cluster.nvlink_domain;
   std::set<std::pair<int, int>> shapes{{std::min(cluster.nodes, most_islands * domain), per_node}};
   if (per_node > 1) shapes.insert({{1, 2}, {1, per_node}});
-  if (domain == 1 && cluster.node.count(DeviceKind::nic) > 0) shapes.insert({{2, 1}, {2, per_node}});
+  const bool room = !cluster.fabric.imported || cluster.nodes > 1;  // a real fabric may have no second host
+  if (domain == 1 && room && cluster.node.count(DeviceKind::nic) > 0) shapes.insert({{2, 1}, {2, per_node}});
   return shapes;
 }
 

@@ -7,6 +7,7 @@
 #include "common/nccl_debug_line.hpp"
 #include "common/text.hpp"
 #include "common/words.hpp"
+#include "topologies/nodes/logged_system.hpp"
 #include "validate/logs/log_lines.hpp"
 
 namespace collcast {
@@ -14,24 +15,10 @@ namespace {
 
 void require_all(std::optional<bool>& so_far, bool now) { so_far = so_far.value_or(true) && now; }
 
-// Sockets are left out: on a cluster with RDMA they are a fault, not a description.
-std::optional<NetworkKind> fabric_named_in(std::string_view message) {
-  if (message.starts_with("NET/OFI Selected")) {
-    if (contains(message, "is efa")) return NetworkKind::efa;
-    if (contains(message, "is cxi")) return NetworkKind::slingshot;
-  }
-  if (message.starts_with("NET/IB : Using")) {
-    const std::string_view ports = message.substr(message.find(':'));
-    if (contains(ports, "/IB")) return NetworkKind::ib;
-    if (contains(ports, "/RoCE")) return NetworkKind::roce;
-  }
-  return std::nullopt;
-}
-
 void learn_transport(std::string_view message, SeenTransports& seen) {
   constexpr std::string_view network_key = "Using network ";
   if (message.starts_with(network_key)) seen.network = trim(message.substr(network_key.size(), 40));
-  if (const auto fabric = fabric_named_in(message)) seen.fabric = fabric;
+  if (const auto fabric = network_named_in(message)) seen.fabric = fabric;
   if (message.starts_with("NET/IB : Using") && contains(message, "; OOB")) {  // a torn line lacks its end
     // "[0]mlx5_0:1/IB [1]mlx5_1+mlx5_2:1/IB": a + joins ports
     const std::string_view ports = message.substr(message.find(':'), message.find("; OOB") - message.find(':'));

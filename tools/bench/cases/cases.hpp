@@ -7,6 +7,7 @@
 namespace collcast::bench {
 
 void add_calibration_cases(Suite& suite);
+void add_fabric_cases(Suite& suite);
 void add_family_cases(Suite& suite);
 void add_model_cases(Suite& suite);
 void add_peer_cases(Suite& suite);
@@ -16,7 +17,7 @@ void add_search_cases(Suite& suite);
 void add_trace_cases(Suite& suite);
 
 inline constexpr auto all_cases = {
-    add_calibration_cases, add_family_cases, add_model_cases,  add_peer_cases,
+    add_calibration_cases, add_fabric_cases, add_family_cases, add_model_cases, add_peer_cases,
     add_queue_cases,       add_scale_cases,  add_search_cases, add_trace_cases,
 };
 

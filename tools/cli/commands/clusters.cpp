@@ -10,6 +10,8 @@
 #include "tools/cli/output/forecast_parts.hpp"
 #include "topologies/catalogue.hpp"
 #include "topologies/cluster_file.hpp"
+#include "topologies/cluster_summary.hpp"
+#include "topologies/fabrics/fabric_summary.hpp"
 #include "topologies/fat_tree.hpp"
 
 namespace collcast::cli {
@@ -66,8 +68,34 @@ Table link_table(const Cluster& cluster) {
   return table;
 }
 
+Table tier_table(const Cluster& cluster) {
+  Table table{
+      .title = {"The whole fabric, from the leaves up, one way"},
+      .columns = {
+          {"", "tier"}, {"", "switches"}, {"", "down", "GB/s", 0}, {"", "up", "GB/s", 0}, {"", "worst down:up"}}};
+  for (const TierSummary& tier : summarise_tiers(cluster)) {
+    const bool top = tier.up == Rate();
+    table.rows.push_back({table.rows.size() + 1, tier.switches, tier.down, top ? Value() : Value(tier.up),
+                          top ? Value() : Value(tier.oversubscription)});
+  }
+  return table;
+}
+
+Table fabric_totals(const Cluster& cluster) {
+  if (!cluster.needs_network()) return {};
+  const ClusterSummary summary = summarise(cluster);
+  const Rate full = summary.network_rate * static_cast<double>(cluster.nodes / 2);  // NOLINT(bugprone-integer-division)
+  return {.footer = {
+              fmt::format("The fabric has {} and an oversubscription of {:.3g}:1.", counted(summary.tiers, "tier"),
+                          summary.oversubscription),
+              fmt::format("Its bisection, from the first half of the job's nodes to the rest, is {:.0f} GB/s one way: "
+                          "{:.0f}% of their NICs.",
+                          summary.bisection.in_gigabytes(), 100 * (summary.bisection / full))}};
+}
+
 Table fabric_table(const Cluster& cluster) {
   if (!cluster.needs_network()) return {};
+  if (cluster.fabric.imported) return tier_table(cluster);
   const FatTree tree(cluster);
   Table table{
       .title = {"The fabric, as --degrade numbers it from 0"},
@@ -113,7 +141,7 @@ Report show(const Arguments& arguments) {
   const auto cluster = std::make_shared<const Cluster>(build_cluster(request, report.notes));
   const Communicator communicator(cluster, cluster->gpus(), read_nccl_flags(arguments, report.notes));
   describe_cluster(*cluster, report);
-  report.tables = {link_table(*cluster), fabric_table(*cluster), channel_table(communicator)};
+  report.tables = {link_table(*cluster), fabric_table(*cluster), fabric_totals(*cluster), channel_table(communicator)};
   report.json = cluster_to_json(*cluster);
   if (const auto path = arguments.text("--output")) {
     save_file(*path, *report.json);

@@ -8,7 +8,8 @@ namespace collcast::cli {
 FlagGroup cluster_flags() {
   return {"Cluster (start from --cluster or --gpu; the others override that start)",
           {
-              {"--cluster", "NAME|FILE", "a preset (see 'clusters list'), a cluster file or an NCCL topology XML"},
+              {"--cluster", "NAME|FILE",
+               "a preset ('clusters list'), a cluster file, NCCL's XML or log, or nvidia-smi topo -m"},
               {"--gpu", "NAME", "a node built around this GPU (see 'clusters list')"},
               {"--intra", "NAME", "how a node's GPUs are joined: " + alternatives(names_of<IntraNode>)},
               {"--nodes", "N", "nodes in the job"},
@@ -17,6 +18,8 @@ FlagGroup cluster_flags() {
               {"--network", "NAME", alternatives(names_of<NetworkKind>)},
               {"--nics", "N", "NICs in each node"},
               {"--nic-rate", "RATE", "of each NIC, one way, with its unit: 400Gb/s"},
+              {"--fabric", "FILE", "the real fabric: ibnetdiscover's output or Slurm's topology.conf"},
+              {"--hosts", "LIST", "the job's hosts, as Slurm lists them: gpu[01-16,33]"},
               {"--radix", "N", "ports of a fabric switch"},
               {.names = "--rail-optimised", .help = "a leaf holds the same NIC of many nodes", .negatable = true},
               {"--oversubscription", "RATIO", "downlinks per uplink at a leaf: 2 or 2:1"},
@@ -46,6 +49,8 @@ ClusterRequest read_cluster_request(const Arguments& arguments) {
       .sharp = arguments.state("--sharp"),
       .routing = arguments.name<Routing>("--routing", "routing"),
       .seed = arguments.seed("--seed"),
+      .fabric = arguments.text("--fabric"),
+      .hosts = arguments.text("--hosts"),
   };
   if (const auto placement = arguments.text("--placement")) set_placement(*placement, "--placement", request);
   return request;

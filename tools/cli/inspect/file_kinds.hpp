@@ -24,6 +24,8 @@ struct InspectedFile {
 };
 
 std::optional<Report> describe_nccl_xml(const InspectedFile& file);
+std::optional<Report> describe_smi_matrix(const InspectedFile& file);
+std::optional<Report> describe_fabric(const InspectedFile& file);
 std::optional<Report> describe_msccl(const InspectedFile& file);
 std::optional<Report> describe_scenario_file(const InspectedFile& file);
 std::optional<Report> describe_recording(const InspectedFile& file);
@@ -47,7 +49,9 @@ inline constexpr std::array file_kinds{
     FileKind{"NCCL's topology or graph XML", describe_nccl_xml},
     FileKind{"a scenario file", describe_scenario_file},
     FileKind{"a cluster file", describe_cluster_file},
+    FileKind{"ibnetdiscover's output or Slurm's topology.conf", describe_fabric},
     FileKind{"a log of nccl-tests, an OSU benchmark or NCCL_DEBUG=INFO", describe_log},
+    FileKind{"the matrix of nvidia-smi topo -m", describe_smi_matrix},
     FileKind{"MPICH's or Open MPI's rules", describe_mpi_rules},
     FileKind{"a tuning table", describe_tuning_table},
 };

@@ -5,6 +5,7 @@
 
 #include "common/text.hpp"
 #include "tools/cli/inspect/file_kinds.hpp"
+#include "tools/cli/inspect/hardware.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/run_parts.hpp"
 #include "validate/logs/debug_log.hpp"
@@ -148,6 +149,7 @@ std::optional<Report> describe_log(const InspectedFile& file) {
   lines.push_back("Hosts    " + short_list({hosts.begin(), hosts.end()}));
   describe_settings(log, lines, report.facts);
   if (runs.empty()) append(report.heading, lines);
+  describe_logged_node(file, report);
   if (!log.calls.empty()) report.tables.push_back(calls_of(log));
   if (!log.selections.empty()) report.tables.push_back(selections_of(log));
   if (log.torn_calls > 0) {

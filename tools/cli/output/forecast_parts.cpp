@@ -4,6 +4,7 @@
 
 #include "algorithms/compression/compressor.hpp"
 #include "common/text.hpp"
+#include "topologies/fabrics/fabric_graph.hpp"
 #include "topologies/fat_tree.hpp"
 
 namespace collcast::cli {
@@ -18,9 +19,12 @@ std::string network_line(const Cluster& cluster) {
   const Fabric& fabric = cluster.fabric;
   std::vector<std::string> parts{fmt::format("{} x {:g} Gb/s {} a node", cluster.node.count(DeviceKind::nic),
                                              nic_rate(cluster.node).in_gigabits(), name_of(fabric.network))};
-  const int tiers = FatTree(cluster).tiers();
-  parts.push_back(fmt::format("{} of {}-port switches", counted(tiers, "tier"), fabric.radix));
-  parts.emplace_back(fabric.rail_optimised ? "rail-optimised" : "not rail-optimised");
+  if (const auto& graph = fabric.imported.graph) {
+    parts.push_back(fmt::format("the fabric {} ({})", graph->name, name_of(graph->format)));
+  } else {
+    parts.push_back(fmt::format("{} of {}-port switches", counted(FatTree(cluster).tiers(), "tier"), fabric.radix));
+    parts.emplace_back(fabric.rail_optimised ? "rail-optimised" : "not rail-optimised");
+  }
   if (fabric.oversubscription != 1) parts.push_back(fmt::format("{:g}:1 at the leaves", fabric.oversubscription));
   if (fabric.spine_oversubscription != 1) {
     parts.push_back(fmt::format("{:g}:1 at the spines", fabric.spine_oversubscription));
@@ -43,8 +47,9 @@ Fields cluster_facts(const Cluster& cluster) {
           {"network", fabric.network},
           {"nics", cluster.node.count(DeviceKind::nic)},
           {"nic_gbps", nic_rate(cluster.node).in_gigabits()},
-          {"radix", fabric.radix},
-          {"rail_optimised", fabric.rail_optimised},
+          {"fabric", fabric.imported ? Value(fabric.imported.graph->name) : Value()},
+          {"radix", fabric.imported ? Value() : Value(fabric.radix)},
+          {"rail_optimised", fabric.imported ? Value() : Value(fabric.rail_optimised)},
           {"oversubscription", fabric.oversubscription},
           {"spine_oversubscription", fabric.spine_oversubscription},
           {"sharp", fabric.sharp},

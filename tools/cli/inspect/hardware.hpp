@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tools/cli/inspect/file_kinds.hpp"
+#include "topologies/cluster.hpp"
+
+namespace collcast::cli {
+
+// Adds what --cluster makes of the file.
+Cluster describe_as_cluster(const InspectedFile& file, Report& report);
+
+// Adds the node of a debug log, if it shows one.
+void describe_logged_node(const InspectedFile& file, Report& report);
+
+}  // namespace collcast::cli

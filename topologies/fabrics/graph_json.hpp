@@ -1,0 +1,15 @@
+#pragma once
+
+// An imported fabric inside a cluster file.
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "common/json_reader.hpp"
+#include "topologies/cluster.hpp"
+
+namespace collcast {
+
+nlohmann::ordered_json imported_fabric_json(const ImportedFabric& fabric);
+ImportedFabric read_imported_fabric(const JsonValue& object);  // for build_cluster to wire
+
+}  // namespace collcast

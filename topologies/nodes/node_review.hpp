@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "common/error.hpp"
+#include "topologies/cluster.hpp"
+
+namespace collcast {
+
+// Says what an imported node holds, and warns of narrow PCIe links, missing NVLinks and NICs of mixed rates.
+void review_node(const Cluster& cluster, const std::string& file, Notes& notes);
+
+}  // namespace collcast

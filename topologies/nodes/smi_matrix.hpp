@@ -1,0 +1,39 @@
+#pragma once
+
+// The matrix that `nvidia-smi topo -m` prints.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "topologies/nodes/node_sketch.hpp"
+
+namespace collcast {
+
+// The legend's paths, from the nearest. An NVLink hides the PCIe path between two GPUs.
+enum class SmiPath { self, nvlink, pix, pxb, phb, node, sys };
+
+struct SmiMatrix {
+  struct Cell {
+    SmiPath path = SmiPath::self;
+    int nvlinks = 0;
+
+    bool operator==(const Cell&) const = default;
+  };
+
+  int gpus = 0;
+  int nics = 0;
+  std::vector<std::vector<Cell>> cells;  // GPUs, then NICs
+  std::vector<std::string> affinities;   // of each GPU: its CPUs, or else its NUMA node; empty if neither is shown
+  Notes notes;
+};
+
+bool is_smi_matrix(std::string_view text);
+bool is_amd_smi_matrix(std::string_view text);  // of rocm-smi or amd-smi
+
+// Throws InputError for a matrix that is cut short, wrapped or not symmetric.
+SmiMatrix parse_smi_matrix(std::string_view text, const std::string& file);
+
+ImportedNode node_of_matrix(const SmiMatrix& matrix, const std::string& file, const NodeHints& hints, Notes& notes);
+
+}  // namespace collcast
