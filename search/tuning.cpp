@@ -34,30 +34,6 @@ std::vector<TuningTask> plan_tasks(std::span<const Forecaster> jobs, const Tunin
   return tasks;
 }
 
-std::vector<std::pair<std::string, std::string>> heading_for(const Forecaster& job, DataType datatype,
-                                                             const Evaluator& evaluator) {
-  const Cluster& cluster = job.cluster();
-  const Setup& setup = job.setup();
-  std::vector<std::pair<std::string, std::string>> heading{
-      {"cluster", cluster.name},
-      {"gpu", cluster.gpu.name},
-      {"compute-capability", std::to_string(cluster.gpu.compute_capability)},
-      {"nodes", std::to_string(cluster.nodes)},
-      {"gpus-per-node", std::to_string(cluster.gpus_per_node)},
-      {"nvlink-domain", std::to_string(cluster.nvlink_domain)},
-      {"network", std::string(name_of(cluster.fabric.network))},
-      {"nics", std::to_string(cluster.node.count(DeviceKind::nic))},
-      {"nccl", to_string(setup.nccl_version)},
-      {"datatype", std::string(name_of(datatype))},
-      {"basis", evaluator.live() ? evaluator.basis()
-                                 : fmt::format("{} (engine {}, cost model {}, {})", evaluator.basis(),
-                                               name_of(setup.engine), name_of(setup.cost_model),
-                                               cluster.calibration.points > 0 ? "calibrated" : "uncalibrated")},
-  };
-  for (const auto& [name, value] : setup.environment) heading.emplace_back("env", fmt::format("{}={}", name, value));
-  return heading;
-}
-
 template <class Items>
 void extend(Items& items, const Items& more) {
   items.insert(items.end(), more.begin(), more.end());
@@ -102,6 +78,30 @@ Tuning tune_each_collective(const Forecaster& job, const TuningRequest& request)
 
 }  // namespace
 
+std::vector<std::pair<std::string, std::string>> table_heading(const Forecaster& job, DataType datatype,
+                                                               const Evaluator& evaluator) {
+  const Cluster& cluster = job.cluster();
+  const Setup& setup = job.setup();
+  std::vector<std::pair<std::string, std::string>> heading{
+      {"cluster", cluster.name},
+      {"gpu", cluster.gpu.name},
+      {"compute-capability", std::to_string(cluster.gpu.compute_capability)},
+      {"nodes", std::to_string(cluster.nodes)},
+      {"gpus-per-node", std::to_string(cluster.gpus_per_node)},
+      {"nvlink-domain", std::to_string(cluster.nvlink_domain)},
+      {"network", std::string(name_of(cluster.fabric.network))},
+      {"nics", std::to_string(cluster.node.count(DeviceKind::nic))},
+      {"nccl", to_string(setup.nccl_version)},
+      {"datatype", std::string(name_of(datatype))},
+      {"basis", evaluator.live() ? evaluator.basis()
+                                 : fmt::format("{} (engine {}, cost model {}, {})", evaluator.basis(),
+                                               name_of(setup.engine), name_of(setup.cost_model),
+                                               cluster.calibration.points > 0 ? "calibrated" : "uncalibrated")},
+  };
+  for (const auto& [name, value] : setup.environment) heading.emplace_back("env", fmt::format("{}={}", name, value));
+  return heading;
+}
+
 Forecaster within_sms(const Forecaster& job, int sms) {
   Environment cap = sm_cap(sms);
   if (job.communicator().settings().blocks.most < sms) cap.erase("NCCL_MAX_CTAS");
@@ -129,7 +129,7 @@ Tuning tune(const Forecaster& job, TuningRequest request) {
   Tuning tuning =
       request.target == Target::nccl_env ? tune_environment(capped, request) : tune_each_collective(capped, request);
   tuning.strategy = *request.strategy;
-  tuning.table.heading = heading_for(capped, request.datatype, *request.evaluator);
+  tuning.table.heading = table_heading(capped, request.datatype, *request.evaluator);
   return tuning;
 }
 

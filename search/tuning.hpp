@@ -63,6 +63,10 @@ struct Tuning {
   Notes notes;
 };
 
+// What a table records of the job that it was made for.
+std::vector<std::pair<std::string, std::string>> table_heading(const Forecaster& job, DataType datatype,
+                                                               const Evaluator& evaluator);
+
 // The job with the variables that keep stock NCCL within so many SMs. `tune` applies it for `limits.sms`.
 Forecaster within_sms(const Forecaster& job, int sms);
 

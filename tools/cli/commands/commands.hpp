@@ -9,6 +9,8 @@ Command compare_command();
 Command simulate_command();
 Command tune_command();
 Command table_command();
+Command replay_command();
+Command plan_command();
 Command calibrate_command();
 Command refit_command();
 Command clusters_command();
@@ -35,6 +37,8 @@ inline Command program() {
               simulate_command(),
               tune_command(),
               table_command(),
+              replay_command(),
+              plan_command(),
               calibrate_command(),
               refit_command(),
               clusters_command(),

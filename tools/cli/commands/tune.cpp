@@ -1,3 +1,5 @@
+#include "tools/cli/commands/tune.hpp"
+
 #include <fmt/core.h>
 
 #include "common/tuning_file.hpp"
@@ -7,6 +9,7 @@
 #include "tools/cli/flags/runner_flags.hpp"
 #include "tools/cli/flags/search_flags.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
+#include "tools/cli/flags/workload_flags.hpp"
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/rule_parts.hpp"
@@ -41,17 +44,6 @@ Notes caveats(const Forecaster& job, const TuningRequest& request) {
                     request.target == Target::openmpi ? ", and MPICH's usual choices stand in for Open MPI's" : ""));
   }
   return notes;
-}
-
-void deploy_table(const std::string& path, const TuningTable& table, Report& report) {
-  save_file(path, format_tuning_table(table));
-  const std::string table_digest = digest(table.rules);
-  report.facts.push_back({"digest", table_digest});
-  end_with_exports(
-      {fmt::format("Wrote {} to {} (digest {}).", counted(std::ssize(table.rules), "rule"), path, table_digest),
-       "To check a job's nodes: srun --ntasks-per-node 1 collcast table preflight " + table_digest,
-       "To use it, make both files readable on every node and set this for every rank:"},
-      table_environment(table, plugin_path(report.notes), absolute_path(path)), report);
 }
 
 void deploy_environment(const std::optional<std::string>& path, const Tuning& tuning, Report& report) {
@@ -101,6 +93,9 @@ void deploy(const std::optional<std::string>& output, const TuningRequest& reque
 }
 
 Report run_tune(const Arguments& arguments) {
+  if (arguments.given("--workload") || arguments.given("--model")) return tune_for_workload(arguments);
+  for (const FlagGroup& group : {without(trace_flags(), {"--ranks"}), training_flags()})
+    refuse_given(arguments, group, "works only with --workload or --model");
   const std::optional<std::string> output = arguments.text("--output");
   const std::optional<std::string> journal_path = arguments.text("--journal");
   TuningRequest request = read_tuning_request(arguments);
@@ -141,6 +136,17 @@ Report run_tune(const Arguments& arguments) {
 
 }  // namespace
 
+void deploy_table(const std::string& path, const TuningTable& table, Report& report) {
+  save_file(path, format_tuning_table(table));
+  const std::string table_digest = digest(table.rules);
+  report.facts.push_back({"digest", table_digest});
+  end_with_exports(
+      {fmt::format("Wrote {} to {} (digest {}).", counted(std::ssize(table.rules), "rule"), path, table_digest),
+       "To check a job's nodes: srun --ntasks-per-node 1 collcast table preflight " + table_digest,
+       "To use it, make both files readable on every node and set this for every rank:"},
+      table_environment(table, plugin_path(report.notes), absolute_path(path)), report);
+}
+
 Command tune_command() {
   Operands collectives = collective_operands(0, Operands::any);
   collectives.help += " (default: all)";
@@ -149,10 +155,11 @@ Command tune_command() {
       .summary = "Search for what beats stock NCCL or MPI, and write it in the form that the library loads",
       .operands = collectives,
       .flags = {search_flags(), evaluator_flags(), cluster_flags(), size_flags(), stock_setup_flags(),
-                compression_flags(), runner_flags()},
+                compression_flags(), runner_flags(), tuned_workload_flags(), training_flags()},
       .examples = {"collcast tune all_reduce --cluster dgx-h100 --nodes 4",
                    "collcast tune --cluster dgx-a100 --nodes 128 --output tuned.conf",
-                   "collcast tune all_reduce --cluster dgx-h100 --nodes 4 --target any --sizes 1M,1G"},
+                   "collcast tune all_reduce --cluster dgx-h100 --nodes 4 --target any --sizes 1M,1G",
+                   "collcast tune --workload rank0.json.gz --cluster dgx-h100 --output job.conf"},
       .run = run_tune,
   };
 }

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "search/plan/plan.hpp"
+
+namespace collcast {
+
+enum class Detail {
+  for_front,  // no range, and only a lower bound for a design that is sure to lose to one that costs no more
+  with_range,
+};
+
+// Fills in each design's time, on all cores, and returns the forecasts' notes. `done` is told of each design.
+Notes time_designs(const PlanRequest& request, std::span<const Cluster> clusters, std::span<Design> designs,
+                   Detail detail, const std::function<void()>& done);
+
+}  // namespace collcast

@@ -1,0 +1,102 @@
+#include "search/plan/parts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/json_reader.hpp"
+#include "common/limits.hpp"
+#include "common/text.hpp"
+#include "topologies/catalogue.hpp"
+#include "topologies/fat_tree.hpp"
+
+namespace collcast {
+namespace {
+
+constexpr double dearest = 1e15;
+
+std::string rate_name(Rate rate) { return fmt::format("{:g}Gb/s", rate.in_gigabits()); }
+
+std::string spell_variety(Part part, std::string_view typed, std::string_view place) {
+  if (part == Part::node) return lower(typed);
+  if (part == Part::gpu) return find_gpu(typed, place).model.name;
+  if (part == Part::nvlink_domain || part == Part::fabric_switch)
+    return std::to_string(parse_count(typed, place, 1, limits::gpus));
+  return rate_name(parse_rate(typed, place));
+}
+
+}  // namespace
+
+PartCounts parts_of(const Cluster& cluster) {
+  PartCounts parts;
+  const std::int64_t nodes = cluster.nodes;
+  parts[Part::node] = nodes;
+  parts[Part::gpu] = nodes * cluster.node.count(DeviceKind::gpu);
+  if (cluster.nvlink_domain > 1) parts[Part::nvlink_domain] = ceil_div(nodes, cluster.nvlink_domain);
+  if (!cluster.needs_network()) return parts;
+  const FatTree tree(cluster);
+  const std::int64_t between_switches =
+      (tree.tiers() > 1 ? std::int64_t{tree.leaves()} * tree.uplinks_per_leaf() : 0) +
+      (tree.tiers() > 2 ? std::int64_t{tree.spine_switches()} * tree.uplinks_per_spine() : 0);
+  parts[Part::nic] = nodes * cluster.node.count(DeviceKind::nic);
+  parts[Part::fabric_switch] = tree.leaves() + tree.spine_switches() + tree.core_switches();
+  parts[Part::port] = parts[Part::nic] + 2 * between_switches;
+  parts[Part::cable] = parts[Part::nic] + between_switches;
+  return parts;
+}
+
+std::string variety_of(Part part, const Cluster& cluster) {
+  if (part == Part::node) return lower(cluster.name);
+  if (part == Part::gpu) return cluster.gpu.name;
+  if (part == Part::nvlink_domain) return std::to_string(cluster.nvlink_domain);
+  if (part == Part::fabric_switch) return std::to_string(cluster.fabric.radix);
+  return rate_name(cluster.node.network_rate() / std::max(1, cluster.node.count(DeviceKind::nic)));
+}
+
+void Prices::set(std::string_view key, double amount, std::string_view place) {
+  const std::size_t colon = key.find(':');
+  const Part part = parse_name<Part>(trim(key.substr(0, colon)), "part", place);
+  amounts_[part][colon == std::string_view::npos ? "" : spell_variety(part, trim(key.substr(colon + 1)), place)] =
+      amount;
+}
+
+void Prices::set_typed(std::string_view setting, std::string_view place) {
+  const std::size_t equals = setting.rfind('=');
+  if (equals == std::string_view::npos)
+    throw InputError(place, quoted_text(setting) + " is not PART=AMOUNT", "write, say, nic:400Gb/s=1500");
+  set(setting.substr(0, equals), parse_number(setting.substr(equals + 1), place, 0, dearest), place);
+}
+
+void Prices::read(std::string_view json, const std::string& file) {
+  constexpr std::size_t most_prices = 1000;
+  const JsonValue root = JsonValue::parse(json, file);
+  root.allow_keys({"version", "about", "prices"});
+  root.require_version(format_version);
+  for (const auto& [key, amount] : root.at("prices").members(most_prices))
+    set(key, amount.number(0, dearest), amount.place());
+}
+
+bool Prices::empty() const {
+  return std::ranges::none_of(every<Part>, [&](Part part) { return has(part); });
+}
+
+double Prices::cost(const Cluster& cluster, const PartCounts& parts) const {
+  if (empty())
+    return static_cast<double>(parts[Part::gpu] + parts[Part::nic] + parts[Part::fabric_switch] + parts[Part::cable]);
+  double sum = 0;
+  for (const Part part : every<Part>) {
+    if (parts[part] == 0 || !has(part)) continue;
+    const std::string variety = variety_of(part, cluster);
+    auto price = amounts_[part].find(variety);
+    if (price == amounts_[part].end()) price = amounts_[part].find("");
+    if (price == amounts_[part].end()) {
+      throw InputError("--price",
+                       fmt::format("there are prices for {}, but none for {}", name_of(part), quoted_text(variety)),
+                       "add that one, or a price with no variety for all the rest");
+    }
+    sum += price->second * static_cast<double>(parts[part]);
+  }
+  return sum;
+}
+
+}  // namespace collcast

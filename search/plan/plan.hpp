@@ -1,0 +1,64 @@
+#pragma once
+
+// Which cluster to buy and how to lay a job out on it: the designs that no cheaper one beats.
+
+#include <functional>
+#include <variant>
+
+#include "search/plan/parts.hpp"
+#include "topologies/cluster_request.hpp"
+#include "traces/replay/replay.hpp"
+#include "traces/training/gpu_compute.hpp"
+#include "traces/training/memory.hpp"
+
+namespace collcast {
+
+namespace limits {
+inline constexpr std::size_t designs = 200'000;
+inline constexpr std::size_t planned_clusters = 20'000;
+}  // namespace limits
+
+struct Training {
+  Transformer model;
+  std::vector<TrainingJob> layouts;  // each takes all the ranks of its cluster, and all have one batch
+  ComputeOverrides compute;
+};
+
+struct PlanRequest {
+  std::variant<Call, Workload, Training> work;
+  std::vector<ClusterRequest> clusters;
+  Setup setup;
+  Prices prices;
+  std::optional<Duration> target;
+  std::optional<double> budget;
+  bool keep_all = false;                                                       // or else only the front
+  std::function<void(double fraction)> progress = [](double /*fraction*/) {};  // from any thread, one at a time
+};
+
+struct Design {
+  int cluster = 0;  // in Plan::clusters
+  std::optional<TrainingJob> layout;
+  std::optional<MemoryUse> memory;
+  PartCounts parts;
+  double cost = 0;
+  StepTime time;
+
+  bool on_front = false;
+  bool meets = false;           // the target and the budget
+  bool chosen = false;          // the cheapest that meets a target, or the fastest within a budget
+  bool tied_with_last = false;  // the one before it on the front: the time of either is within the other's range
+};
+
+// A collective on more ranks is other work, so each number of ranks has a front of its own.
+struct Plan {
+  std::vector<Cluster> clusters;
+  std::vector<Design> designs;  // by front, then by cost and time
+  std::int64_t ranked = 0;
+  std::map<std::string, std::int64_t> left_out;  // by reason
+  Notes notes;
+};
+
+// Throws InputError if a cluster cannot exist, or if no design can run the work.
+Plan plan(const PlanRequest& request);
+
+}  // namespace collcast

@@ -1,0 +1,120 @@
+#include <algorithm>
+
+#include "tests/tools/cli_run.hpp"
+
+namespace collcast::testing {
+namespace {
+
+using doctest::Approx;
+using nlohmann::json;
+
+const std::string llama = " --model examples/models/llama-3.1-70b.json --global-batch 32 ";
+const std::string choices = "plan" + llama + "--cluster dgx-h100 --nodes 4,8,16 --nics 2,8 --tp 4,8 --pp 1,4 ";
+
+}  // namespace
+
+TEST_CASE("replay gives a generated step its time, tokens and costliest calls") {
+  const json step = collcast_json("replay" + llama + "--cluster dgx-h100 --nodes 8 --tp 8 --pp 4");
+  const double time = step["step_time_us"];
+  CHECK(step["training"]["dp"] == 2);
+  CHECK(step["tokens_per_second"].get<double>() == Approx(32 * 4096 / (time / 1e6)));
+  CHECK(step["step_time_low_us"] < time);
+  CHECK(step["step_time_high_us"] > time);
+  CHECK(step["mfu"] < 0.55);
+  double exposed = 0;
+  for (const json& row : step["rows"]) exposed += row["exposed_us"].get<double>();
+  CHECK(exposed == Approx(step["exposed_us"].get<double>()));
+  CHECK(step["rows"][0]["group"] == "tensor");
+  CHECK(collcast_json("replay" + llama + "--cluster dgx-h100 --dp 2 --tp 8 --pp 4")["step_time_us"] == time);
+  CHECK(collcast_json("replay" + llama + "--cluster dgx-h100 --nodes 8 --tp 8 --pp 4 --nics 1")["step_time_us"] > time);
+  CHECK(mentions(run_collcast("replay" + llama + "--cluster dgx-h100").err, "does not fit in GPU memory"));
+}
+
+TEST_CASE("replay refuses what it cannot use") {
+  check_refused("replay --cluster dgx-h100", "TRACE");
+  check_refused("replay --model examples/models/llama-3.1-70b.json --cluster dgx-h100", "--global-batch");
+  check_refused("replay" + llama + "--cluster dgx-h100 --nodes 3 --tp 8 --pp 2", "24 ranks");
+  check_refused("replay" + llama + "--cluster dgx-h100 --nodes 4 --tp 8 --dp 2", "--dp");
+  check_refused("replay trace.json --tp 8", "only with --model");
+}
+
+TEST_CASE("a table tuned for a job gains in its replay what the search said") {
+  const ScratchFolder folder;
+  const std::string job = llama + "--cluster dgx-a100 --nodes 16 --tp 8 --pp 2 --bucket 32M";
+  const json tuned = collcast_json("tune" + job, {"--output", folder.path("job.conf")});
+  REQUIRE(!tuned["rules"].empty());
+  CHECK(tuned["step_time_us"] <= tuned["stock_step_time_us"]);
+  CHECK(tuned["compute_lost_us"] < tuned["stock_compute_lost_us"]);
+  const json replayed = collcast_json("replay" + job, {"--table", folder.path("job.conf")});
+  CHECK(replayed["step_time_us"] == tuned["step_time_us"]);
+  CHECK(replayed["stock_step_time_us"] == tuned["stock_step_time_us"]);
+  CHECK(std::ranges::count_if(replayed["uncovered"], [](const json& row) { return row["collective"] == "sendrecv"; }) ==
+        1);
+  CHECK(replayed["uncovered"].size() + tuned["rules"].size() == replayed["rows"].size());
+  CHECK(run_collcast("table lint", {folder.path("job.conf")}).status == 0);
+  check_refused("tune --sizes 1M" + job, "--sizes");
+}
+
+TEST_CASE("a plan's front is exactly the designs that no cheaper one beats") {
+  const json all = collcast_json(choices + "--prices examples/prices.json --all");
+  const json front = collcast_json(choices + "--prices examples/prices.json")["rows"];
+  CHECK(all["rows"].size() == all["designs"]);
+  CHECK(mentions(all["left_out"].dump(), "GPU memory"));
+  json marked = json::array();
+  for (const json& design : all["rows"]) {
+    const auto beats = [&](const json& other) {
+      return other["cost"] <= design["cost"] && other["time_us"] < design["time_us"];
+    };
+    const auto nearly = [&](const json& other) {
+      return other["cost"] <= design["cost"] &&
+             other["time_us"].get<double>() <= 1.001 * design["time_us"].get<double>();
+    };
+    CHECK((design["on_front"] ? std::ranges::none_of(all["rows"], beats) : std::ranges::any_of(front, nearly)));
+    CHECK(design["memory_bytes"] < (80_GiB).count());
+    if (design["on_front"]) marked.push_back(design);
+  }
+  CHECK(marked == front);
+
+  const json& best = front.back();
+  const std::string layout = "--cluster dgx-h100 --nodes " + best["nodes"].dump() + " --nics " + best["nics"].dump() +
+                             " --tp " + best["tp"].dump() + " --pp " + best["pp"].dump() +
+                             (best["rail_optimised"] ? "" : " --no-rail-optimised");
+  CHECK(collcast_json("replay" + llama + layout)["step_time_us"] == best["time_us"]);
+}
+
+TEST_CASE("a plan chooses by its target or budget, and fails if nothing meets them") {
+  const json front = collcast_json(choices)["rows"];
+  REQUIRE(front.size() > 2);
+  const json by_budget = collcast_json(choices + "--budget " + front[1]["cost"].dump())["rows"];
+  CHECK(by_budget.size() == 2);
+  CHECK(by_budget.back()["chosen"] == true);
+  const json by_target =
+      collcast_json(choices + "--target " + std::to_string(front[1]["time_us"].get<double>() + 1) + "us")["rows"];
+  CHECK(by_target.front()["chosen"] == true);
+  CHECK(by_target.front()["cost"] == front[1]["cost"]);
+  CHECK(run_collcast(choices + "--target 1ms").status == 1);
+  check_refused("plan" + llama + "--cluster dgx-h100 --nodes 1", "GPU memory");
+}
+
+TEST_CASE("a plan counts switches, ports and cables, and prices them") {
+  // 64 nodes of 8 NICs fill 16 leaves of 32 downlinks. At 2:1 each has 16 uplinks, 256 in all, which fill 4 spines.
+  const std::string call = "plan alltoall --sizes 1G --cluster dgx-h100 --nodes 64 ";
+  const json design =
+      collcast_json(call + "--oversubscription 2 --price switch=100 --price cable:400Gb/s=2 --price nic=1")["rows"][0];
+  CHECK(design["switches"] == 20);
+  CHECK(design["cables"] == 512 + 256);
+  CHECK(design["ports"] == 512 + 2 * 256);
+  CHECK(design["cost"] == 2000 + 2 * 768 + 512);
+  CHECK(design["time_us"] ==
+        collcast_json(
+            "predict alltoall --sizes 1G --cluster dgx-h100 --nodes 64 --oversubscription 2")["rows"][0]["time_us"]);
+  check_refused(call + "--nic-rate 200Gb/s,400Gb/s --price nic:400Gb/s=1", "200Gb/s");
+  check_refused(call + "--price swich=1", "switch");
+
+  const json close = collcast_json(call + "--oversubscription 2,2.15,8")["rows"];
+  REQUIRE(close.size() == 3);
+  CHECK(close[1]["tied_with_previous"] == false);
+  CHECK(close[2]["tied_with_previous"] == true);
+}
+
+}  // namespace collcast::testing

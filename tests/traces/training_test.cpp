@@ -1,0 +1,192 @@
+#include <map>
+
+#include "tests/support/support.hpp"
+#include "traces/replay/timetable.hpp"
+#include "traces/training/memory.hpp"
+#include "traces/training/training_step.hpp"
+
+namespace collcast::testing {
+namespace {
+
+using doctest::Approx;
+
+constexpr std::int64_t hidden = 1024;
+constexpr std::int64_t layers = 8;
+constexpr std::int64_t vocabulary = 4096;
+constexpr std::int64_t sequence = 512;
+constexpr std::int64_t layer_weights = 12 * hidden * hidden;  // four square matrices, and two four times as wide
+constexpr std::int64_t weights = layers * layer_weights + 2 * vocabulary * hidden;
+constexpr GpuCompute gpu{100, 80_GiB, Rate::gigabytes_per_second(1e12)};
+
+Transformer model_of(std::string_view text) {
+  Notes notes;
+  return parse_transformer(text, "config.json", notes);
+}
+
+Transformer plain_model(const std::string& more = "") {
+  return model_of(R"({"n_embd": 1024, "n_layer": 8, "n_head": 16, "vocab_size": 4096, "n_inner": null,
+                      "activation_function": "gelu", "tie_word_embeddings": false)" +
+                  more + "}");
+}
+
+TrainingJob job_of(TrainingJob job, int micro_batches = 4) {
+  job.sequence = sequence;
+  job.global_batch = job.data() * micro_batches;
+  job.bucket = 10_MiB;
+  return job;
+}
+
+// The bytes that the first rank gives, by "group collective".
+std::map<std::string, std::int64_t> bytes_of(const Transformer& model, const TrainingJob& job, int stage = 0) {
+  const Workload workload = training_step(model, job, gpu);
+  std::map<std::string, std::int64_t> sums;
+  for (const Operation& operation : workload.traces[stage].operations) {
+    if (operation.activity == Activity::compute) continue;
+    const bool collective = operation.activity == Activity::collective;
+    std::string key = collective ? workload.groups[operation.group].name + " " : "";
+    key += collective ? name_of(operation.call.collective) : name_of(operation.activity);
+    sums[key] += operation.call.size.count();
+  }
+  return sums;
+}
+
+using Sums = std::map<std::string, std::int64_t>;
+
+Duration unhindered(const Transformer& model, const TrainingJob& job) {
+  const TaskGraph graph = task_graph(training_step(model, job, gpu));
+  return timetable(graph, std::vector<CallTime>(graph.kinds.size())).end;
+}
+
+}  // namespace
+
+TEST_CASE("models have the parameters that their makers state") {
+  Notes notes;
+  const auto billions = [&](const char* path) {
+    return static_cast<double>(read_transformer(path, notes).parameters()) / 1e9;
+  };
+  CHECK(billions("examples/models/llama-3.1-405b.json") == Approx(405.8).epsilon(0.001));
+  CHECK(billions("examples/models/llama-3.1-70b.json") == Approx(70.55).epsilon(0.001));
+  CHECK(billions("examples/models/mixtral-8x7b.json") == Approx(46.7).epsilon(0.001));
+  CHECK(plain_model().parameters() == weights);
+  // DeepSeek-V3, with latent attention, a shared expert and three dense layers, has 671 billion.
+  const Transformer latent =
+      model_of(R"({"hidden_size": 7168, "intermediate_size": 18432, "moe_intermediate_size": 2048,
+      "num_hidden_layers": 61, "num_attention_heads": 128, "n_shared_experts": 1, "n_routed_experts": 256,
+      "kv_lora_rank": 512, "q_lora_rank": 1536, "qk_rope_head_dim": 64, "v_head_dim": 128, "qk_nope_head_dim": 128,
+      "num_experts_per_tok": 8, "first_k_dense_replace": 3, "hidden_act": "silu", "vocab_size": 129280,
+      "tie_word_embeddings": false})");
+  CHECK(static_cast<double>(latent.parameters()) / 1e9 == Approx(671).epsilon(0.001));
+}
+
+TEST_CASE("a file that is no decoder's config is refused with its cause") {
+  CHECK(mentions(refusal([] { model_of(R"({"vocab_size": 10})"); }), "hidden_size"));
+  CHECK(mentions(refusal([] { plain_model(R"(, "is_encoder_decoder": true)"); }), "only decoders"));
+  CHECK(mentions(refusal([] { plain_model(R"(, "num_local_experts": 8)"); }), "num_experts_per_tok"));
+}
+
+TEST_CASE("data parallelism moves the bytes of its ZeRO stage") {
+  const auto bytes = [](Sharding sharding) {
+    return bytes_of(plain_model(), job_of({.ranks = 8, .sharding = sharding}));
+  };
+  // FP32 gradients are summed once a step, or after each of four micro-batches where they are sharded. BF16 weights are
+  // gathered once, or for both passes of each micro-batch.
+  CHECK(bytes(Sharding::nothing) == Sums{{"data all_reduce", 4 * weights}});
+  CHECK(bytes(Sharding::optimizer) == Sums{{"data reduce_scatter", 4 * weights}, {"data all_gather", 2 * weights}});
+  CHECK(bytes(Sharding::gradients) == Sums{{"data reduce_scatter", 4 * 4 * weights}, {"data all_gather", 2 * weights}});
+  CHECK(bytes(Sharding::parameters) ==
+        Sums{{"data reduce_scatter", 4 * 4 * weights}, {"data all_gather", 4 * 2 * 2 * weights}});
+
+  const Workload step = training_step(plain_model(), job_of({.ranks = 8}), gpu);
+  const auto is_call = [](const Operation& operation) { return operation.activity == Activity::collective; };
+  CHECK(std::ranges::count_if(step.traces[0].operations, is_call) == ceil_div(4 * weights, (10_MiB).count()));
+}
+
+TEST_CASE("tensor, context and expert parallelism move the bytes of their formulas") {
+  constexpr std::int64_t activation = 4 * sequence * hidden * 2;  // of four micro-batches, in BF16
+  // Two regions a layer, each summed in both passes; the embedding is summed forward, and the output backward.
+  CHECK(bytes_of(plain_model(), job_of({.ranks = 4, .tensor = 4, .sequence_parallel = false})) ==
+        Sums{{"tensor all_reduce", (4 * layers + 2) * activation}});
+  CHECK(bytes_of(plain_model(), job_of({.ranks = 4, .tensor = 4})) ==
+        Sums{{"tensor all_gather", (4 * layers + 2) * activation},
+             {"tensor reduce_scatter", (4 * layers + 2) * activation}});
+  CHECK(bytes_of(plain_model(),
+                 job_of({.ranks = 4, .tensor = 4, .recomputation = Recomputation::full}))["tensor all_gather"] ==
+        (6 * layers + 2) * activation);
+
+  // With a quarter of the heads, keys and values together are half an activation.
+  Sums context = bytes_of(plain_model(R"(, "num_key_value_heads": 4)"), job_of({.ranks = 2, .context = 2}));
+  CHECK(context["context all_gather"] == 2 * layers * activation / 2);
+  CHECK(context["context reduce_scatter"] == layers * activation / 2);
+
+  // Each token goes to two experts and back, in both passes. A rank holds two of the eight, and one other rank does
+  // too.
+  const Transformer sparse =
+      plain_model(R"(, "num_local_experts": 8, "num_experts_per_tok": 2, "intermediate_size": 4096)");
+  CHECK(bytes_of(sparse, job_of({.ranks = 8, .expert = 4})) ==
+        Sums{{"expert alltoall", 4 * layers * 2 * activation},
+             {"expert-data all_reduce", 4 * layers * 2 * 8 * hidden * hidden},
+             {"data all_reduce", 4 * (layers * (4 * hidden * hidden + 8 * hidden) + 2 * vocabulary * hidden)}});
+}
+
+TEST_CASE("pipeline stages pass one activation each way for each chunk, and sum tied embeddings") {
+  constexpr std::int64_t activation = 4 * sequence * hidden * 2;
+  CHECK(bytes_of(plain_model(), job_of({.ranks = 4, .pipeline = 4})) ==
+        Sums{{"send", activation}, {"receive", activation}});
+  const TrainingJob interleaved =
+      job_of({.ranks = 4, .pipeline = 4, .schedule = PipelineSchedule::interleaved, .virtual_stages = 2});
+  CHECK(bytes_of(plain_model(), interleaved, 1) == Sums{{"send", 4 * activation}, {"receive", 4 * activation}});
+  Transformer tied = plain_model();
+  tied.tied_embeddings = true;
+  CHECK(bytes_of(tied, job_of({.ranks = 4, .pipeline = 4}), 3)["embedding all_reduce"] == 4 * vocabulary * hidden);
+}
+
+TEST_CASE("compute follows from the FLOPs, and each schedule has its bubble") {
+  Transformer model = plain_model();
+  model.vocabulary = 0;  // so that all stages are alike
+  // Six FLOPs for each weight and token; and for causal attention, three passes of two products over half the square.
+  const double flops = 8.0 * sequence * layers * (6 * layer_weights + 6 * sequence * hidden);
+  const double serial = flops / (100e6 * 0.55);
+  CHECK(useful_flops(model, job_of({}, 8)) == Approx(flops));
+  CHECK(unhindered(model, job_of({}, 8)).count() == Approx(serial));
+  CHECK(unhindered(model, job_of({.recomputation = Recomputation::full}, 8)).count() == Approx(serial * 4 / 3));
+  // With p stages, v chunks on each and m micro-batches, the bubble is (p - 1) / (v m).
+  for (const int stages : {2, 4}) {
+    const auto step = [&](PipelineSchedule schedule, int chunks) {
+      return unhindered(
+                 model,
+                 job_of({.ranks = stages, .pipeline = stages, .schedule = schedule, .virtual_stages = chunks}, 8))
+          .count();
+    };
+    CHECK(step(PipelineSchedule::gpipe, 1) == Approx(serial / stages * (1 + (stages - 1) / 8.0)));
+    CHECK(step(PipelineSchedule::one_forward_one_backward, 1) == Approx(serial / stages * (1 + (stages - 1) / 8.0)));
+    CHECK(step(PipelineSchedule::interleaved, 2) == Approx(serial / stages * (1 + (stages - 1) / 16.0)));
+  }
+}
+
+TEST_CASE("memory holds the weights, the optimizer and the activations in flight") {
+  Transformer model = plain_model();
+  const MemoryUse whole = memory_use(model, job_of({.ranks = 8}));
+  CHECK((whole.weights + whole.gradients + whole.optimizer).count() == 18 * weights);
+  CHECK(memory_use(model, job_of({.ranks = 8, .sharding = Sharding::optimizer})).optimizer.count() == 12 * weights / 8);
+  // A layer keeps 32 s h bytes without dropout masks. The first of four stages holds 4 micro-batches, or in GPipe all.
+  model.vocabulary = 0;
+  constexpr std::int64_t stage = 2 * 32 * sequence * hidden;
+  CHECK(memory_use(model, job_of({.ranks = 4, .pipeline = 4}, 16)).activations.count() == 4 * stage);
+  CHECK(memory_use(model, job_of({.ranks = 4, .pipeline = 4, .schedule = PipelineSchedule::gpipe}, 16))
+            .activations.count() >= 16 * stage);
+  CHECK(memory_use(model, job_of({.ranks = 8, .tensor = 2, .pipeline = 4}, 16)).activations.count() == 2 * stage);
+}
+
+TEST_CASE("a layout that cannot run names its flag") {
+  const auto flag = [](const TrainingJob& job) {
+    return layout_problem(plain_model(), job).value_or(LayoutProblem()).flag;
+  };
+  CHECK(flag(job_of({.ranks = 6, .tensor = 3})) == "--tp");
+  CHECK(flag(job_of({.ranks = 16, .pipeline = 16})) == "--pp");
+  CHECK(flag(job_of({.ranks = 4, .expert = 2})) == "--ep");
+  CHECK(flag({.ranks = 8, .global_batch = 12}) == "--global-batch");
+  CHECK(flag({.global_batch = 1 << 24}) == "--global-batch");
+  CHECK(flag(job_of({.ranks = 8, .tensor = 2, .pipeline = 2})).empty());
+}
+
+}  // namespace collcast::testing

@@ -1,0 +1,175 @@
+#include "search/plan/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/files.hpp"
+#include "common/limits.hpp"
+#include "common/text.hpp"
+#include "tools/cli/commands/commands.hpp"
+#include "tools/cli/flags/shared_flags.hpp"
+#include "tools/cli/flags/workload_flags.hpp"
+#include "tools/cli/frame/terminal.hpp"
+#include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/output/plan_report.hpp"
+
+namespace collcast::cli {
+namespace {
+
+using Names = std::span<const std::string_view>;
+
+constexpr auto cluster_choices =
+    spelled("--cluster", "--gpu", "--intra", "--nodes", "--gpus-per-node", "--nvlink-domain", "--network", "--nics",
+            "--nic-rate", "--radix", "--oversubscription", "--spine-oversubscription");
+constexpr auto layout_choices = spelled("--tp", "--cp", "--pp", "--ep", "--zero", "--micro-batch", "--schedule",
+                                        "--virtual-stages", "--recompute", "--bucket");
+
+FlagGroup with_lists(FlagGroup group, Names choices, std::string title) {
+  group.title = std::move(title);
+  for (Flag& flag : group.flags) {
+    if (std::ranges::count(choices, flag.names) == 0) continue;
+    flag.value += ",...";
+    flag.repeatable = true;
+  }
+  return group;
+}
+
+// Calls `take` with the arguments once for each way to pick one value from every list.
+void each_combination(const Arguments& arguments, Names choices, std::size_t most,
+                      const std::function<void(const Arguments&)>& take) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> lists;
+  double combinations = 1;
+  for (const std::string_view flag : choices) {
+    std::vector<std::string> values;
+    for (const std::string& list : arguments.texts(flag)) {
+      for (const std::string_view value : split(list, ',')) {
+        if (values.size() <= most && std::ranges::count(values, value) == 0) values.emplace_back(value);
+      }
+    }
+    if (values.empty()) continue;
+    combinations *= static_cast<double>(values.size());
+    if (combinations > static_cast<double>(most))
+      throw InputError(flag, fmt::format("brings the combinations over the limit of {}", most), "give fewer choices");
+    lists.emplace_back(flag, std::move(values));
+  }
+  Arguments one = arguments;
+  for (std::size_t number = 0; number < static_cast<std::size_t>(combinations); ++number) {
+    std::size_t rest = number;
+    for (const auto& [flag, values] : lists) {
+      one.declare(flag, {values[rest % values.size()]}, "");
+      rest /= values.size();
+    }
+    take(one);
+  }
+}
+
+Training read_training(Arguments arguments, const std::string& path, Notes& notes) {
+  Training training{.model = read_transformer(path, notes), .compute = read_compute(arguments)};
+  const auto try_powers = [&](const std::string& flag, int most) {
+    if (arguments.given(flag) || most < 2) return;
+    std::vector<std::string> powers;
+    for (int ways = 1; ways <= most; ways *= 2) powers.push_back(std::to_string(ways));
+    notes.push_back(fmt::format("trying {} {}", flag, join(powers, ",")));
+    arguments.declare(flag, std::move(powers), "");
+  };
+  try_powers("--tp", std::min(8, training.model.kv_heads));
+  try_powers("--pp", std::min(32, training.model.layers()));
+  try_powers("--ep", std::min(64, training.model.experts));
+  each_combination(arguments, layout_choices, limits::designs,
+                   [&](const Arguments& one) { training.layouts.push_back(read_layout(one, training.model)); });
+  return training;
+}
+
+bool names_collective(const std::vector<std::string>& operands) {
+  return operands.size() == 1 && operands.front().find_first_of("./") == std::string::npos &&
+         nearest_name(operands.front(), names_of<Collective>);
+}
+
+void read_work(const Arguments& arguments, PlanRequest& request, Notes& notes) {
+  const std::optional<std::string> model = model_path(arguments, arguments.operands);
+  const bool one_call = names_collective(arguments.operands);
+  for (const char* flag : {"--sizes", "--split", "--datatype"}) {
+    if (!one_call && arguments.given(flag)) throw InputError(flag, "works only with a collective", "leave it out");
+  }
+  if ((one_call || model) && arguments.given("--ranks"))
+    throw InputError("--ranks", "works only with traces", "give --nodes");
+  if (one_call) {
+    if (!arguments.given("--sizes")) throw InputError("--sizes", "is needed with a collective", "give one, such as 1G");
+    request.work =
+        Call{read_collective(arguments.operands.front()), arguments.size("--sizes").value(), read_datatype(arguments)};
+  } else if (model) {
+    request.work = read_training(arguments, *model, notes);
+  } else if (arguments.operands.empty()) {
+    throw InputError("plan", "has no work to plan for", "name a collective or trace files, or give --model");
+  } else {
+    request.work = read_traces(arguments, arguments.operands, std::nullopt);
+    append(notes, std::get<Workload>(request.work).notes);
+  }
+}
+
+Prices read_prices(const Arguments& arguments) {
+  Prices prices;
+  if (const std::optional<std::string> file = arguments.text("--prices"))
+    prices.read(read_text_file(*file, limits::description_file), *file);
+  for (const std::string& setting : arguments.texts("--price")) prices.set_typed(setting, "--price");
+  return prices;
+}
+
+Report run_plan(Arguments arguments) {
+  Report report;
+  PlanRequest request{.prices = read_prices(arguments),
+                      .target = arguments.duration("--target"),
+                      .budget = arguments.number("--budget", 0, 1e18),
+                      .keep_all = arguments.on("--all")};
+  read_work(arguments, request, report.notes);
+  const auto* traced = std::get_if<Workload>(&request.work);
+  request.setup = read_job_setup(arguments, traced != nullptr ? *traced : Workload());
+  for (const char* flag : {"--fabric", "--hosts"}) arguments.declare(flag, {}, "");
+  each_combination(arguments, cluster_choices, limits::planned_clusters, [&](const Arguments& one) {
+    const ClusterRequest cluster = read_cluster_request(one);
+    request.clusters.push_back(traced != nullptr ? fitted_to(*traced, cluster) : cluster);
+  });
+  ProgressLine progress("Ranking");
+  request.progress = std::ref(progress);
+  const Plan result = plan(request);
+  if (traced != nullptr) {
+    for (const Design& design : result.designs)
+      report.note(compute_notes(arguments, *traced, result.clusters[design.cluster]));
+  }
+  describe_plan(request, result, report);
+  return report;
+}
+
+}  // namespace
+
+Command plan_command() {
+  return {
+      .name = "plan",
+      .summary = "What to buy: the designs on the Pareto front of time against cost, for a job or a collective",
+      .operands = {"WORK", "a collective, or a job's traces; or give --model", 0, Operands::any},
+      .flags = {{"Goal",
+                 {{"--target", "TIME", "the longest that a step or the call may take: 2s, 500us"},
+                  {"--budget", "AMOUNT", "the most that a design may cost"},
+                  {.names = "--price",
+                   .value = "PART=AMOUNT",
+                   .help = "of one " + alternatives(names_of<Part>) + "; or of a variety, as nic:400Gb/s=1500",
+                   .repeatable = true},
+                  {"--prices", "FILE", "the same in a JSON file"},
+                  {"--all", "", "list every design, not only the front"},
+                  {"--sizes", "SIZE", "of the collective"}}},
+                with_lists(without(cluster_flags(), {"--fabric", "--hosts"}), cluster_choices,
+                           "Cluster (every combination of the lists is tried)"),
+                with_lists(without(training_flags(), {"--dp", "--micro-batches"}), layout_choices,
+                           "Training step (where --tp, --pp or --ep is not given, powers of two are tried)"),
+                trace_flags(),
+                setup_flags()},
+      .examples =
+          {"collcast plan alltoall --sizes 1G --gpu h100-sxm --nodes 128 --nics 2,4,8 --oversubscription 1,2,4",
+           "collcast plan --model config.json --global-batch 512 --cluster dgx-h100 --nodes 16,32,64 --nics 4,8 "
+           "--prices prices.json --target 5s"},
+      .run = [](const Arguments& arguments) { return run_plan(arguments); },
+  };
+}
+
+}  // namespace collcast::cli

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+
+#include "common/limits.hpp"
+#include "search/deploy/deployment.hpp"
+#include "search/tuning.hpp"
+#include "search/workload_tuning.hpp"
+#include "tools/cli/commands/tune.hpp"
+#include "tools/cli/flags/runner_flags.hpp"
+#include "tools/cli/flags/search_flags.hpp"
+#include "tools/cli/flags/shared_flags.hpp"
+#include "tools/cli/frame/terminal.hpp"
+#include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/output/rule_parts.hpp"
+#include "tools/cli/output/workload_parts.hpp"
+
+namespace collcast::cli {
+namespace {
+
+void refuse_other_searches(const Arguments& arguments) {
+  constexpr std::string_view cause =
+      "does not go with a workload, whose own calls are tuned by forecast for NCCL's tuner";
+  if (!arguments.operands.empty())
+    throw InputError(quoted_text(arguments.operands.front()), cause,
+                     "leave it out, or put --workload before each trace");
+  if (arguments.name<Target>("--target", "target") != Target::nccl) throw InputError("--target", cause, "leave it out");
+  for (const FlagGroup& group :
+       {without(search_flags(), {"--output", "--target", "--max-sms"}), size_flags(),
+        without(evaluator_flags(), {"--engine"}), compression_flags(), without(runner_flags(), {"--ranks", "--hosts"}),
+        without(stock_setup_flags(), {"--env", "--nccl-version", "--gpus-per-thread", "--cuda-graph"})})
+    refuse_given(arguments, group, cause);
+}
+
+Table shape_table(const WorkloadTuning& tuning) {
+  Table table{
+      .key = "rows",
+      .title = {"The job's calls, costliest first. Exposed time and lost compute are of a step under stock NCCL."},
+      .columns = {{"collective", "collective"},
+                  {"nodes", "nodes"},
+                  {"ranks", "ranks"},
+                  {"size_bytes", "size", "B"},
+                  {"exposed_us", "exposed", "us", 1},
+                  {"compute_lost_us", "lost", "us", 1},
+                  {"stock_algorithm", "stock"},
+                  {"stock_protocol"},
+                  {"stock_sms", "SMs"},
+                  {"stock_time_us", "time", "us", 1},
+                  {"algorithm", "tuned"},
+                  {"protocol", "protocol"},
+                  {"channels"},
+                  {"sms", "SMs"},
+                  {"time_us", "time", "us", 1},
+                  {"has_rule", "rule"}}};
+  for (const TunedShape& shape : tuning.shapes) {
+    const Prediction& stock = shape.stock.prediction;
+    const Configuration& best = shape.best.prediction.configuration;
+    table.rows.push_back({stock.call.collective, shape.nodes, stock.ranks, stock.call.size, shape.exposed,
+                          shape.compute_lost, stock.configuration.algorithm, stock.configuration.protocol,
+                          shape.stock.sms, shape.stock.time.alone, best.algorithm, best.protocol, best.channels,
+                          shape.best.sms, shape.best.time.alone, shape.has_rule});
+  }
+  return table;
+}
+
+}  // namespace
+
+FlagGroup tuned_workload_flags() {
+  FlagGroup group{"Workload (tune just the calls of one job)", trace_flags().flags};
+  group.flags.insert(
+      group.flags.begin(),
+      {.names = "--workload", .value = "TRACE", .help = "a trace, or a folder of them", .repeatable = true});
+  return group;
+}
+
+Report tune_for_workload(const Arguments& arguments) {
+  refuse_other_searches(arguments);
+  const std::optional<std::string> output = arguments.text("--output");
+  if (output) check_writable(*output);
+  Report report{.heading = {"Stock NCCL and the rules that serve this job best"}};
+  const PlacedJob job = read_job(arguments, arguments.texts("--workload"), report.notes);
+  Forecaster whole(job.cluster, read_job_setup(arguments, job.workload));
+  if (const std::optional<int> sms = arguments.count("--max-sms", 1, limits::threads)) whole = within_sms(whole, *sms);
+
+  ProgressLine progress("Searching");
+  const WorkloadTuning tuning = tune_workload(job.workload, job.cluster, whole.setup(), std::ref(progress));
+  report.note(tuning.notes);
+  report.note(deployment_warnings(whole));
+  describe_placed_job(job, whole.setup(), report);
+  append(report.facts, {{"evaluations", tuning.evaluations},
+                        {"step_time_us", tuning.tuned.step.time},
+                        {"compute_lost_us", tuning.tuned.compute_lost}});
+  report.heading.push_back("Gain     " + describe_gain(tuning.stock, tuning.tuned, report));
+  report.tables = {shape_table(tuning), rule_table(tuning.rules)};
+  for (Column& column : report.tables.back().columns) column.heading.clear();
+  if (!output) {
+    report.tables.push_back({.footer = {"Add --output FILE to write a table that NCCL can load."}});
+    return report;
+  }
+  const DataType datatype =
+      tuning.shapes.empty() ? DataType::float32 : tuning.shapes.front().stock.prediction.call.datatype;
+  report.facts.push_back({"output", *output});
+  deploy_table(*output, {table_heading(whole, datatype, ForecastEvaluator()), tuning.rules}, report);
+  return report;
+}
+
+}  // namespace collcast::cli

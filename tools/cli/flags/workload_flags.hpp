@@ -1,0 +1,54 @@
+#pragma once
+
+// The flags that name a job: traces of it, or a model and how it is trained. Readers throw InputError.
+
+#include <span>
+
+#include "forecast/forecaster.hpp"
+#include "tools/cli/frame/command.hpp"
+#include "topologies/cluster_request.hpp"
+#include "traces/training/gpu_compute.hpp"
+#include "traces/training/memory.hpp"
+#include "traces/workload.hpp"
+
+namespace collcast::cli {
+
+FlagGroup trace_flags();
+FlagGroup training_flags();
+
+// The config.json that --model names, or that stands alone in `paths`. Without one, training flags are refused.
+std::optional<std::string> model_path(const Arguments& arguments, std::span<const std::string> paths);
+TrainingJob read_layout(const Arguments& arguments, const Transformer& model);  // all but its ranks
+ComputeOverrides read_compute(const Arguments& arguments);
+
+// At the size of --ranks, or else at its own; `ranks` serves a file that gives none.
+Workload read_traces(const Arguments& arguments, std::span<const std::string> paths, std::optional<int> ranks);
+
+// What the request leaves open comes from the workload: its GPU, and just enough nodes.
+ClusterRequest fitted_to(const Workload& workload, ClusterRequest request);
+
+struct GeneratedStep {
+  Transformer model;
+  TrainingJob layout;
+  GpuCompute gpu;
+  MemoryUse memory;
+};
+
+struct PlacedJob {
+  Workload workload;
+  Cluster cluster;
+  std::optional<GeneratedStep> generated;
+};
+
+// From the cluster, trace and training flags.
+PlacedJob read_job(const Arguments& arguments, std::span<const std::string> paths, Notes& notes);
+Notes compute_notes(const Arguments& arguments, const Workload& workload, const Cluster& cluster);
+
+Setup read_job_setup(Arguments arguments, const Workload& workload);  // NCCL's release is by default the trace's
+
+void refuse_given(const Arguments& arguments, const FlagGroup& group, std::string_view cause);
+
+// The group without the flags of these names.
+FlagGroup without(FlagGroup group, std::initializer_list<std::string_view> names);
+
+}  // namespace collcast::cli

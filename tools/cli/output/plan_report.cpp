@@ -1,0 +1,173 @@
+#include "tools/cli/output/plan_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/text.hpp"
+#include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/output/workload_parts.hpp"
+#include "topologies/node_builder.hpp"
+
+namespace collcast::cli {
+namespace {
+
+enum class Shown { always, if_it_varies, never };  // in the table form
+
+struct Cell {
+  Column column;
+  Value value;
+  Shown shown = Shown::always;
+};
+
+std::string scalar_text(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value.data())) return *text;
+  if (const auto* whole = std::get_if<std::int64_t>(&value.data())) return std::to_string(*whole);
+  if (const auto* real = std::get_if<double>(&value.data())) return fmt::format("{:g}", *real);
+  if (const auto* state = std::get_if<bool>(&value.data())) return *state ? "yes" : "no";
+  return "-";
+}
+
+std::string remark(const PlanRequest& request, const Design& design) {
+  std::vector<std::string> parts;
+  if (design.chosen) parts.emplace_back("chosen");
+  if (request.keep_all && design.on_front) parts.emplace_back("front");
+  if (!design.meets)
+    parts.emplace_back(design.cost > request.budget.value_or(design.cost) ? "over budget" : "too slow");
+  if (design.meets && design.time.high > request.target.value_or(design.time.high)) parts.emplace_back("may miss");
+  if (design.tied_with_last) parts.emplace_back("~");
+  return join(parts);
+}
+
+std::vector<Cell> cluster_cells(const Cluster& cluster, const PartCounts& parts) {
+  using enum Shown;
+  const Fabric& fabric = cluster.fabric;
+  const int nics = cluster.node.count(DeviceKind::nic);
+  return {{{"cluster", "cluster"}, cluster.name, if_it_varies},
+          {{"gpu", "gpu"}, cluster.gpu.name, if_it_varies},
+          {{"intra", "intra"}, intra_of(cluster.node), if_it_varies},
+          {{"nodes", "nodes"}, cluster.nodes},
+          {{"gpus_per_node", "ranks/node"}, cluster.gpus_per_node, if_it_varies},
+          {{"gpus"}, parts[Part::gpu], never},
+          {{"nvlink_domain", "domain"}, cluster.nvlink_domain, if_it_varies},
+          {{"network", "network"}, fabric.network, if_it_varies},
+          {{"nics", "NICs/node"}, nics, if_it_varies},
+          {{"nic_gbps", "Gb/s", "", 0}, (cluster.node.network_rate() / std::max(1, nics)).in_gigabits(), if_it_varies},
+          {{"radix", "radix"}, fabric.radix, if_it_varies},
+          {{"rail_optimised", "rails"}, fabric.rail_optimised, if_it_varies},
+          {{"oversubscription", "oversubscribed", "", 1}, fabric.oversubscription, if_it_varies},
+          {{"spine_oversubscription", "at spines", "", 1}, fabric.spine_oversubscription, if_it_varies},
+          {{"total_nics"}, parts[Part::nic], never},
+          {{"switches", "switches"}, parts[Part::fabric_switch]},
+          {{"ports", "ports"}, parts[Part::port]},
+          {{"cables", "cables"}, parts[Part::cable]}};
+}
+
+std::vector<Cell> cells_of(const PlanRequest& request, const Plan& plan, const Design& design) {
+  using enum Shown;
+  const bool one_call = std::holds_alternative<Call>(request.work);
+  std::vector<Cell> cells{{{"cost", request.prices.empty() ? "parts" : "cost", "", 0}, design.cost},
+                          {{"time_us", "time", "us", one_call ? 1 : 0}, design.time.time},
+                          {{"time_low_us", "low", "us", one_call ? 1 : 0}, design.time.low},
+                          {{"time_high_us", "high", "us", one_call ? 1 : 0}, design.time.high},
+                          {{"exposed_us"}, design.time.exposed, never}};
+  append(cells, cluster_cells(plan.clusters[design.cluster], design.parts));
+  if (const std::optional<TrainingJob>& layout = design.layout) {
+    for (const Field& fact : layout_facts(*layout)) cells.push_back({{fact.key, fact.key}, fact.value, if_it_varies});
+    const Bytes memory = design.memory.value().total();
+    append(cells, {{{"memory_bytes"}, memory, never},
+                   {{"", "memory", "GiB", 1}, memory.real() / (1_GiB).real()},
+                   {{"tokens_per_second", "tokens/s", "", 0},
+                    tokens_per_second(std::int64_t{layout->global_batch} * layout->sequence, design.time.time)}});
+  }
+  append(cells, {{{"on_front"}, design.on_front, never},
+                 {{"meets"}, design.meets, never},
+                 {{"chosen"}, design.chosen, never},
+                 {{"tied_with_previous"}, design.tied_with_last, never},
+                 {{"", "remark"}, remark(request, design)}});
+  return cells;
+}
+
+// What is the same in every row is said once, above the table.
+Table design_table(const PlanRequest& request, const Plan& plan, bool any_meets) {
+  Table table{.key = "rows"};
+  std::vector<Cell> first;
+  for (const Design& design : plan.designs) {
+    if (any_meets && !design.meets && !request.keep_all) continue;
+    std::vector<Cell> cells = cells_of(request, plan, design);
+    List& row = table.rows.emplace_back(cells.size());
+    std::ranges::transform(cells, row.begin(), &Cell::value);
+    if (first.empty()) first = std::move(cells);
+  }
+  std::vector<std::string> common;
+  for (std::size_t index = 0; index < first.size(); ++index) {
+    Column& column = table.columns.emplace_back(first[index].column);
+    const std::string text = scalar_text(first[index].value);
+    if (first[index].shown != Shown::if_it_varies ||
+        std::ranges::any_of(table.rows, [&](const List& row) { return scalar_text(row[index]) != text; }))
+      continue;
+    common.push_back(fmt::format("{} {}", std::exchange(column.heading, ""), text));
+  }
+  table.title = {"In all of these: " + join(common)};
+  return table;
+}
+
+void describe_work(const PlanRequest& request, Report& report) {
+  if (const auto* call = std::get_if<Call>(&request.work)) {
+    report.heading.push_back(fmt::format("Call     {} of {}; each number of ranks has its own front",
+                                         name_of(call->collective), format_size(call->size)));
+    append(report.facts, {{"collective", call->collective}, {"size_bytes", call->size}});
+  } else if (const auto* training = std::get_if<Training>(&request.work)) {
+    const TrainingJob& job = training->layouts.front();
+    append(report.heading, {model_line(training->model),
+                            fmt::format("Step     {} of {} tokens; compute is assumed to reach {:g}% of the peak rate",
+                                        counted(job.global_batch, "sequence"), job.sequence, 100 * job.utilisation)});
+    append(report.facts, {{"model", training->model.name}, {"utilisation", job.utilisation}});
+  } else {
+    const auto& workload = std::get<Workload>(request.work);
+    report.heading.push_back(fmt::format("Traces   {}: {}", workload.source, counted(workload.ranks, "rank")));
+    for (const auto& [reason, count] : workload.skipped)
+      report.heading.push_back(fmt::format("Skipped  {}: {}", count, reason));
+    report.facts.push_back({"workload", workload.source});
+  }
+}
+
+std::string verdict(const PlanRequest& request, const Plan& plan, const Design& design) {
+  return fmt::format("Chosen   the {}: {} at a cost of {:.0f}{}, which take {}",
+                     request.target ? "cheapest that meets the target" : "fastest within the budget",
+                     counted(plan.clusters[design.cluster].nodes, "node"), design.cost,
+                     request.prices.empty() ? " parts" : "", readable_time(design.time.time));
+}
+
+}  // namespace
+
+void describe_plan(const PlanRequest& request, const Plan& plan, Report& report) {
+  report.note(plan.notes);
+  report.heading = {request.keep_all ? "Plan: every design, cheapest first"
+                                     : "Plan: the designs that no cheaper one beats"};
+  describe_work(request, report);
+  report.heading.push_back(fmt::format("Ranked   {}", counted(plan.ranked, "design")));
+  List left_out;
+  for (const auto& [reason, count] : plan.left_out) {
+    report.heading.push_back(fmt::format("Left out {} {}", count, reason));
+    left_out.emplace_back(Fields{{"reason", reason}, {"count", count}});
+  }
+  append(report.facts, {{"designs", plan.ranked},
+                        {"left_out", left_out},
+                        {"cost_unit", request.prices.empty() ? "parts" : "price"},
+                        {"target_us", request.target},
+                        {"budget", request.budget}});
+  for (const Design& design : plan.designs) {
+    if (design.chosen) report.heading.push_back(verdict(request, plan, design));
+  }
+  report.passed = std::ranges::any_of(plan.designs, &Design::meets);
+  if (!report.passed)
+    report.heading.emplace_back("Chosen   none: no design meets the goal, so the whole front is listed");
+  Table table = design_table(request, plan, report.passed);
+  if (std::ranges::any_of(plan.designs, &Design::tied_with_last))
+    table.footer = {"", "~ Its range and that of the next cheaper design on the front overlap too much to rank them."};
+  report.tables.push_back(std::move(table));
+}
+
+}  // namespace collcast::cli

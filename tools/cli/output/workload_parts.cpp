@@ -1,0 +1,126 @@
+#include "tools/cli/output/workload_parts.hpp"
+
+#include <fmt/core.h>
+
+#include "tools/cli/output/forecast_parts.hpp"
+
+namespace collcast::cli {
+namespace {
+
+double gibibytes(Bytes size) { return size.real() / (1_GiB).real(); }
+
+void describe_workload(const Workload& workload, bool generated, Report& report) {
+  EnumArray<Activity, std::int64_t> counts;
+  for (const RankTrace& trace : workload.traces) {
+    for (const Operation& operation : trace.operations) ++counts[operation.activity];
+  }
+  Fields replayed;
+  for (const Activity activity : every<Activity>)
+    replayed.push_back({std::string(name_of(activity)), counts[activity]});
+  List skipped;
+  for (const auto& [reason, count] : workload.skipped)
+    skipped.emplace_back(Fields{{"reason", reason}, {"count", count}});
+  report.facts.push_back({"workload", Fields{{"source", workload.source},
+                                             {"traced_ranks", workload.traces.size()},
+                                             {"steps", workload.steps},
+                                             {"replayed", replayed},
+                                             {"skipped", skipped}}});
+  if (generated) return;
+  report.heading.push_back(fmt::format("Traces   {}: {} of {}, {}", workload.source, workload.traces.size(),
+                                       counted(workload.ranks, "rank"), counted(workload.steps, "step")));
+  report.heading.push_back(
+      fmt::format("Replayed {}, {}, {} and {} of compute", counted(counts[Activity::collective], "collective"),
+                  counted(counts[Activity::send], "send"), counted(counts[Activity::receive], "receive"),
+                  counted(counts[Activity::compute], "span")));
+  for (const auto& [reason, count] : workload.skipped)
+    report.heading.push_back(fmt::format("Skipped  {}: {}", count, reason));
+}
+
+void describe_training(const GeneratedStep& step, Report& report) {
+  const TrainingJob& job = step.layout;
+  const MemoryUse& memory = step.memory;
+  append(
+      report.heading,
+      {model_line(step.model),
+       fmt::format("Layout   tp {}, cp {}, pp {}, ep {}, dp {}; ZeRO {}; {}{}; recomputation {}", job.tensor,
+                   job.context, job.pipeline, job.expert, job.data(), name_of(job.sharding), name_of(job.schedule),
+                   job.virtual_stages > 1 ? fmt::format(" x {}", job.virtual_stages) : "", name_of(job.recomputation)),
+       fmt::format("Batch    {} of {} tokens, in {} x {} on each data-parallel rank",
+                   counted(job.global_batch, "sequence"), job.sequence, job.micro_batches(), job.micro_batch),
+       fmt::format("Compute  {:g}% of {:g} TFLOP/s, which is assumed: --utilisation sets it", 100 * job.utilisation,
+                   step.gpu.peak_tflops),
+       fmt::format(
+           "Memory   {:.1f} of {:g} GiB: weights {:.1f}, gradients {:.1f}, optimizer {:.1f}, activations {:.1f}",
+           gibibytes(memory.total()), gibibytes(step.gpu.memory), gibibytes(memory.weights),
+           gibibytes(memory.gradients), gibibytes(memory.optimizer), gibibytes(memory.activations))});
+  Fields facts = layout_facts(job);
+  append(facts, {{"parameters", step.model.parameters()},
+                 {"global_batch", job.global_batch},
+                 {"sequence", job.sequence},
+                 {"micro_batches", job.micro_batches()},
+                 {"utilisation", job.utilisation},
+                 {"peak_tflops", step.gpu.peak_tflops},
+                 {"memory_bytes", memory.total()},
+                 {"fits_memory", memory.fits(step.gpu.memory)}});
+  report.facts.push_back({"training", facts});
+  if (!memory.fits(step.gpu.memory)) {
+    report.notes.push_back(
+        fmt::format("warning: this layout does not fit in GPU memory, of which it needs {:.1f} GiB and can use {:.1f}; "
+                    "`collcast plan` "
+                    "finds those that do",
+                    gibibytes(memory.total()), usable_memory * gibibytes(step.gpu.memory)));
+  }
+}
+
+}  // namespace
+
+void describe_placed_job(const PlacedJob& job, const Setup& setup, Report& report) {
+  describe_workload(job.workload, job.generated.has_value(), report);
+  if (job.generated) describe_training(*job.generated, report);
+  describe_job(job.cluster, setup, report, job.workload.ranks);
+}
+
+std::string model_line(const Transformer& model) {
+  return fmt::format("Model    {}: {:.4g} billion parameters in {}{}", model.name,
+                     static_cast<double>(model.parameters()) / 1e9, counted(model.layers(), "layer"),
+                     model.experts > 0
+                         ? fmt::format(", {} of {} experts for each token", model.experts_per_token, model.experts)
+                         : "");
+}
+
+Fields layout_facts(const TrainingJob& layout) {
+  return {{"tp", layout.tensor},
+          {"cp", layout.context},
+          {"pp", layout.pipeline},
+          {"ep", layout.expert},
+          {"dp", layout.data()},
+          {"zero", static_cast<int>(layout.sharding)},
+          {"micro_batch", layout.micro_batch},
+          {"schedule", layout.schedule},
+          {"virtual_stages", layout.virtual_stages},
+          {"recompute", layout.recomputation},
+          {"bucket_bytes", layout.bucket}};
+}
+
+std::optional<double> tokens_per_second(std::optional<std::int64_t> tokens, Duration step) {
+  if (!tokens || step <= Duration::zero()) return std::nullopt;
+  return static_cast<double>(*tokens) / std::chrono::duration<double>(step).count();
+}
+
+std::string readable_time(Duration time) {
+  if (time < std::chrono::milliseconds(1)) return fmt::format("{:.4g} us", time.count());
+  if (time < std::chrono::seconds(1)) return fmt::format("{:.4g} ms", time.count() / 1e3);
+  return fmt::format("{:.4g} s", time.count() / 1e6);
+}
+
+std::string describe_gain(const Replay& stock, const Replay& tuned, Report& report) {
+  const double speedup = tuned.step.time > Duration::zero() ? stock.step.time / tuned.step.time : 1;
+  append(
+      report.facts,
+      {{"stock_step_time_us", stock.step.time}, {"stock_compute_lost_us", stock.compute_lost}, {"speedup", speedup}});
+  return fmt::format("{:.3f}x: the step goes from {} to {}, and the compute lost to SMs from {} to {}", speedup,
+                     readable_time(stock.step.time), readable_time(tuned.step.time), readable_time(stock.compute_lost),
+                     readable_time(tuned.compute_lost));
+}
+
+}  // namespace collcast::cli

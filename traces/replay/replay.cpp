@@ -1,0 +1,121 @@
+#include "traces/replay/replay.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "traces/replay/exposure.hpp"
+
+namespace collcast {
+namespace {
+
+Duration end_at(const TaskGraph& graph, std::span<const CallCost> costs, Duration Prediction::*bound) {
+  std::vector<CallTime> times;
+  times.reserve(costs.size());
+  for (const CallCost& cost : costs) {
+    const Prediction& prediction = cost.prediction;
+    times.push_back(cost.scaled(prediction.time > Duration::zero() ? prediction.*bound / prediction.time : 1));
+  }
+  return timetable(graph, times).end;
+}
+
+StepTime step_around(Duration end, const TaskGraph& graph, std::span<const CallCost> costs, int steps) {
+  const Duration unhindered = timetable(graph, std::vector<CallTime>(costs.size())).end;
+  return {end / steps, std::min(end, end_at(graph, costs, &Prediction::low)) / steps,
+          std::max(end, end_at(graph, costs, &Prediction::high)) / steps, (end - unhindered) / steps};
+}
+
+// One row for each name, size of group and call; `rows_of_kinds` says which.
+std::vector<ReplayedCalls> empty_rows(const TaskGraph& graph, std::span<const CallCost> costs,
+                                      std::vector<int>& rows_of_kinds) {
+  std::map<std::tuple<std::string, std::size_t, Collective, Bytes, DataType>, int> numbers;
+  std::vector<ReplayedCalls> rows;
+  for (std::size_t kind = 0; kind < costs.size(); ++kind) {
+    const ProcessGroup& group = graph.groups[graph.kinds[kind].group];
+    const Call& call = graph.kinds[kind].call;
+    const auto [number, fresh] = numbers.try_emplace(
+        {group.name, group.ranks.size(), call.collective, call.size, call.datatype}, static_cast<int>(rows.size()));
+    if (fresh) rows.push_back({group.name, costs[kind]});
+    if (costs[kind].time.alone > rows[number->second].cost.time.alone) rows[number->second].cost = costs[kind];
+    rows_of_kinds.push_back(number->second);
+  }
+  return rows;
+}
+
+void count_calls(const TaskGraph& graph, const Timetable& table, std::span<const int> rows_of_kinds, int steps,
+                 std::vector<ReplayedCalls>& rows) {
+  struct Tally {
+    int tasks = 0;
+    int timed = 0;
+    Duration time{};
+    Duration measured{};
+    std::map<int, int> by_trace;
+  };
+  std::vector<Tally> tallies(rows.size());
+  for (int index = 0; index < std::ssize(graph.tasks); ++index) {
+    const Task& task = graph.tasks[index];
+    if (task.activity == Activity::compute) continue;
+    Tally& tally = tallies[rows_of_kinds[task.kind]];
+    ++tally.tasks;
+    tally.time += table.tasks[index].end - table.tasks[index].start;
+    tally.timed += task.measured ? 1 : 0;
+    tally.measured += task.measured.value_or(Duration::zero());
+    for (const int trace : graph.members[index]) ++tally.by_trace[trace];
+  }
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const Tally& tally = tallies[row];
+    rows[row].time = tally.time / tally.tasks;
+    if (tally.timed > 0) rows[row].measured = tally.measured / tally.timed;
+    for (const auto& made : tally.by_trace) rows[row].count = std::max(rows[row].count, 1.0 * made.second / steps);
+  }
+}
+
+}  // namespace
+
+StepTime step_time(const TaskGraph& graph, std::span<const CallCost> costs, int steps) {
+  return step_around(timetable(graph, times_of(costs)).end, graph, costs, steps);
+}
+
+Replay replay(const Workload& workload, const TaskGraph& graph, std::span<const CallCost> costs) {
+  const int steps = workload.steps;
+  const std::vector<CallTime> times = times_of(costs);
+  const Timetable table = timetable(graph, times);
+  const ComputeSpans compute(graph, table);
+  Replay result{step_around(table.end, graph, costs, steps)};
+  for (int trace = 0; trace < graph.traces; ++trace) {
+    result.compute = std::max(result.compute, compute.within(trace, {}, table.end) / steps);
+    if (const std::optional<Duration> measured = workload.traces[trace].measured)
+      result.measured = std::max(*measured / steps, result.measured.value_or(Duration::zero()));
+  }
+  if (std::ranges::any_of(graph.tasks, [](const Task& task) { return task.measured.has_value(); }))
+    result.with_measured_calls = measured_timetable(graph, times).end / steps;
+
+  for (std::size_t task = 0; task < graph.tasks.size(); ++task) {
+    if (!graph.tasks[task].measured) continue;
+    result.timed_calls += (table.tasks[task].end - table.tasks[task].start) / steps;
+    result.timed_calls_measured += *graph.tasks[task].measured / steps;
+  }
+
+  std::vector<int> rows_of_kinds;
+  result.calls = empty_rows(graph, costs, rows_of_kinds);
+  count_calls(graph, table, rows_of_kinds, steps, result.calls);
+  const std::vector<Duration> exposed = exposed_by_kind(graph, table, compute, result.step.exposed);
+  const std::vector<Duration> lost = compute_lost_by_kind(graph, table, compute, sm_shares_of(costs));
+  for (std::size_t kind = 0; kind < costs.size(); ++kind) {
+    result.calls[rows_of_kinds[kind]].exposed += exposed[kind];
+    result.calls[rows_of_kinds[kind]].compute_lost += lost[kind] / steps;
+    result.compute_lost += lost[kind] / steps;
+  }
+  std::ranges::stable_sort(result.calls, std::greater<>(),
+                           [](const ReplayedCalls& row) { return std::pair(row.exposed, row.time * row.count); });
+  return result;
+}
+
+Replay replay(const Workload& workload, const Cluster& cluster, const Setup& setup, Notes& notes) {
+  const TaskGraph graph = task_graph(workload);
+  GroupForecasters groups(cluster, setup);
+  const std::vector<CallCost> costs = groups.costs(graph);
+  notes.insert(notes.end(), groups.notes().begin(), groups.notes().end());
+  return replay(workload, graph, costs);
+}
+
+}  // namespace collcast

@@ -1,0 +1,31 @@
+#pragma once
+
+// Which layers each pipeline stage holds, and the order in which it runs them.
+
+#include <vector>
+
+#include "traces/training/training_job.hpp"
+
+namespace collcast {
+
+// Consecutive layers. Chunk c is on stage c modulo the stages; the first has the embedding, and the last the output.
+struct Chunk {
+  int first_layer = 0;
+  int layers = 0;
+};
+
+// Where the layers do not divide evenly, the chunks at the two ends get fewer.
+std::vector<Chunk> chunks_of(const Transformer& model, const TrainingJob& job);
+
+struct Pass {
+  int chunk = 0;
+  int micro_batch = 0;
+  bool forward = true;
+
+  auto operator<=>(const Pass&) const = default;
+};
+
+// The schedules are those of Narayanan et al., "Efficient Large-Scale Language Model Training on GPU Clusters" (2021).
+std::vector<Pass> passes_of(const TrainingJob& job, int stage);
+
+}  // namespace collcast
