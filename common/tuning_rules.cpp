@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "common/fingerprint.hpp"
 #include "common/limits.hpp"
 
 namespace collcast {
@@ -255,11 +256,8 @@ std::string format_rule(const TuningRule& rule) {
 }
 
 std::string digest(std::span<const TuningRule> rules) {
-  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
-  for (const TuningRule& rule : rules) {
-    for (const char letter : format_rule(rule) + '\n')
-      hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  }
+  std::uint64_t hash = empty_fingerprint;
+  for (const TuningRule& rule : rules) hash = fingerprint_of(format_rule(rule) + '\n', hash);
   std::string digits(16, '0');
   for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit, hash >>= 4U)
     *digit = "0123456789abcdef"[hash & 15U];

@@ -18,11 +18,6 @@ namespace {
 
 }  // namespace
 
-std::uint64_t fingerprint_of(std::string_view text, std::uint64_t so_far) {
-  for (const char letter : text) so_far = (so_far ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  return so_far;
-}
-
 JournalFile::JournalFile(std::string path, const Kind& kind, std::uint64_t fingerprint, const Reader& read)
     : path_(std::move(path)) {
   if (std::error_code absent;

@@ -7,12 +7,9 @@
 
 #include "common/error.hpp"
 
+#include "common/fingerprint.hpp"
+
 namespace collcast {
-
-inline constexpr std::uint64_t empty_fingerprint = 0xcbf29ce484222325;
-
-// FNV-1a, which may be continued over several texts.
-std::uint64_t fingerprint_of(std::string_view text, std::uint64_t so_far = empty_fingerprint);
 
 // A locked file of lines under a heading, which only grows and survives the end of its writer at any moment.
 class JournalFile {

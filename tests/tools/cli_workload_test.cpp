@@ -30,6 +30,14 @@ TEST_CASE("replay gives a generated step its time, tokens and costliest calls") 
   CHECK(mentions(run_collcast("replay" + llama + "--cluster dgx-h100").err, "does not fit in GPU memory"));
 }
 
+TEST_CASE("inspect knows a model, prices and a study") {
+  const json model = collcast_json("inspect examples/models/llama-3.1-70b.json");
+  CHECK(model["kind"] == "model");
+  CHECK(model["parameters"].get<double>() == Approx(70.55e9).epsilon(0.001));
+  CHECK(collcast_json("inspect examples/prices.json")["kind"] == "prices");
+  CHECK(collcast_json("inspect examples/study.json")["kind"] == "study");
+}
+
 TEST_CASE("replay refuses what it cannot use") {
   check_refused("replay --cluster dgx-h100", "TRACE");
   check_refused("replay --model examples/models/llama-3.1-70b.json --cluster dgx-h100", "--global-batch");

@@ -79,6 +79,8 @@ TEST_CASE("models have the parameters that their makers state") {
 }
 
 TEST_CASE("a file that is no decoder's config is refused with its cause") {
+  CHECK(is_transformer_config("\xEF\xBB\xBF\r\n{\"vocab_size\": 8}"));
+  CHECK(!is_transformer_config("Model config LlamaConfig {\n\"vocab_size\": 8}\nhost:1:1 [0] NCCL INFO Init"));
   CHECK(mentions(refusal([] { model_of(R"({"vocab_size": 10})"); }), "hidden_size"));
   CHECK(mentions(refusal([] { plain_model(R"(, "is_encoder_decoder": true)"); }), "only decoders"));
   CHECK(mentions(refusal([] { plain_model(R"(, "num_local_experts": 8)"); }), "num_experts_per_tok"));

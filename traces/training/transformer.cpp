@@ -134,7 +134,9 @@ std::int64_t Transformer::parameters() const {
 
 bool is_transformer_config(std::string_view text) {
   const auto has = [&](std::string_view key) { return text.find(key) != std::string_view::npos; };
-  return text.find('{') < text.find('"') && (has("vocab_size\"") || has("\"model_type\"")) && !has("\"traceEvents\"");
+  // A training job's log may print the model's configuration too.
+  const bool json = text.find('{') == text.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  return json && (has("vocab_size\"") || has("\"model_type\"")) && !has("\"traceEvents\"");
 }
 
 Transformer parse_transformer(std::string_view text, const std::string& file, Notes& notes) {

@@ -95,7 +95,7 @@ void deploy(const std::optional<std::string>& output, const TuningRequest& reque
 Report run_tune(const Arguments& arguments) {
   if (arguments.given("--workload") || arguments.given("--model")) return tune_for_workload(arguments);
   for (const FlagGroup& group : {without(trace_flags(), {"--ranks"}), training_flags()})
-    refuse_given(arguments, group, "works only with --workload or --model");
+    refuse_flags(arguments, group, "--workload or --model");
   const std::optional<std::string> output = arguments.text("--output");
   const std::optional<std::string> journal_path = arguments.text("--journal");
   TuningRequest request = read_tuning_request(arguments);

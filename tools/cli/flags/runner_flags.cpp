@@ -127,13 +127,6 @@ FlagGroup runner_flags() {
            {"--runner", "FILE", "collcast-runner, if it is not beside this program"}}};
 }
 
-void refuse_flags(const Arguments& arguments, const FlagGroup& group, std::string_view wanted) {
-  for (const Flag& flag : group.flags) {
-    const std::string_view name = split(flag.names, ',').front();
-    if (arguments.given(name)) throw InputError(name, fmt::format("works only with {}", wanted), "leave it out");
-  }
-}
-
 RunnerSetup read_runner_setup(const Arguments& arguments, const JobShape& shape) {
   const bool remote = shape.nodes > 1 || !shape.hosts.empty();
   const bool slurm = std::getenv("SLURM_JOB_ID") != nullptr || is_on(arguments, "--dry-run");

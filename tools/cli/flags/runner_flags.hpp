@@ -2,15 +2,12 @@
 
 // The flags of the commands that run real NCCL.
 
-#include "tools/cli/frame/command.hpp"
+#include "tools/cli/flags/flag_groups.hpp"
 #include "validate/measure/recorder.hpp"
 
 namespace collcast::cli {
 
 FlagGroup runner_flags();
-
-// Throws InputError if any flag of the group is given, since it works only with `wanted`.
-void refuse_flags(const Arguments& arguments, const FlagGroup& group, std::string_view wanted);
 
 RunnerSetup read_runner_setup(const Arguments& arguments, const JobShape& shape);
 

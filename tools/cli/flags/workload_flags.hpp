@@ -5,21 +5,17 @@
 #include <span>
 
 #include "forecast/forecaster.hpp"
-#include "tools/cli/frame/command.hpp"
+#include "tools/cli/flags/flag_groups.hpp"
 #include "topologies/cluster_request.hpp"
-#include "traces/training/gpu_compute.hpp"
-#include "traces/training/memory.hpp"
+#include "tools/cli/flags/training_flags.hpp"
 #include "traces/workload.hpp"
 
 namespace collcast::cli {
 
 FlagGroup trace_flags();
-FlagGroup training_flags();
 
 // The config.json that --model names, or that stands alone in `paths`. Without one, training flags are refused.
 std::optional<std::string> model_path(const Arguments& arguments, std::span<const std::string> paths);
-TrainingJob read_layout(const Arguments& arguments, const Transformer& model);  // all but its ranks
-ComputeOverrides read_compute(const Arguments& arguments);
 
 // At the size of --ranks, or else at its own; `ranks` serves a file that gives none.
 Workload read_traces(const Arguments& arguments, std::span<const std::string> paths, std::optional<int> ranks);
@@ -45,10 +41,5 @@ PlacedJob read_job(const Arguments& arguments, std::span<const std::string> path
 Notes compute_notes(const Arguments& arguments, const Workload& workload, const Cluster& cluster);
 
 Setup read_job_setup(Arguments arguments, const Workload& workload);  // NCCL's release is by default the trace's
-
-void refuse_given(const Arguments& arguments, const FlagGroup& group, std::string_view cause);
-
-// The group without the flags of these names.
-FlagGroup without(FlagGroup group, std::initializer_list<std::string_view> names);
 
 }  // namespace collcast::cli

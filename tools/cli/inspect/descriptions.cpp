@@ -1,4 +1,4 @@
-// Files that describe a cluster, a what-if or a tuning.
+// Files that describe a cluster, a model, a question or a tuning.
 
 #include <fmt/core.h>
 
@@ -6,7 +6,10 @@
 #include "common/words.hpp"
 #include "forecast/scenario_file.hpp"
 #include "search/mpi/rules_review.hpp"
+#include "search/plan/parts.hpp"
 #include "tools/cli/inspect/file_kinds.hpp"
+#include "tools/cli/output/workload_parts.hpp"
+#include "tools/cli/sweep/study_file.hpp"
 #include "tools/cli/inspect/hardware.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/rule_parts.hpp"
@@ -26,6 +29,30 @@ std::optional<Report> describe_scenario_file(const InspectedFile& file) {
   if (!is_json_with(file, "collcast-scenario")) return std::nullopt;
   const ScenarioFile checked(file.path);
   return file.is("scenario", "a scenario, for simulate --scenario, which checks it against a cluster");
+}
+
+std::optional<Report> describe_model(const InspectedFile& file) {
+  if (!is_transformer_config(file.text)) return std::nullopt;
+  Report report = file.is("model", "a transformer's config.json, for --model");
+  const Transformer model = parse_transformer(file.text, file.path, report.notes);
+  report.heading.push_back(model_line(model));
+  append(report.facts, {{"parameters", model.parameters()}, {"layers", model.layers()}, {"experts", model.experts}});
+  return report;
+}
+
+std::optional<Report> describe_study(const InspectedFile& file) {
+  if (!is_json_with(file, "axes") || is_json_with(file, "collcast-output")) return std::nullopt;
+  const Study study = read_study(file.path);
+  const auto points = static_cast<std::int64_t>(study.points());
+  Report report = file.is("study", fmt::format("a study of {} at {}", study.command.name, counted(points, "point")));
+  report.facts.push_back({"points", points});
+  return report;
+}
+
+std::optional<Report> describe_prices(const InspectedFile& file) {
+  if (!is_json_with(file, "prices") || is_json_with(file, "collcast-output")) return std::nullopt;
+  Prices().read(file.text, file.path);
+  return file.is("prices", "prices, for plan --prices");
 }
 
 std::optional<Report> describe_cluster_file(const InspectedFile& file) {

@@ -28,6 +28,9 @@ std::optional<Report> describe_smi_matrix(const InspectedFile& file);
 std::optional<Report> describe_fabric(const InspectedFile& file);
 std::optional<Report> describe_msccl(const InspectedFile& file);
 std::optional<Report> describe_scenario_file(const InspectedFile& file);
+std::optional<Report> describe_model(const InspectedFile& file);
+std::optional<Report> describe_study(const InspectedFile& file);
+std::optional<Report> describe_prices(const InspectedFile& file);
 std::optional<Report> describe_recording(const InspectedFile& file);
 std::optional<Report> describe_cluster_file(const InspectedFile& file);
 std::optional<Report> describe_trace(const InspectedFile& file);
@@ -48,6 +51,9 @@ inline constexpr std::array file_kinds{
     FileKind{"an MSCCL schedule", describe_msccl},
     FileKind{"NCCL's topology or graph XML", describe_nccl_xml},
     FileKind{"a scenario file", describe_scenario_file},
+    FileKind{"a model's config.json", describe_model},
+    FileKind{"a study", describe_study},
+    FileKind{"prices", describe_prices},
     FileKind{"a cluster file", describe_cluster_file},
     FileKind{"ibnetdiscover's output or Slurm's topology.conf", describe_fabric},
     FileKind{"a log of nccl-tests, an OSU benchmark or NCCL_DEBUG=INFO", describe_log},

@@ -1,0 +1,110 @@
+#include "tools/cli/flags/training_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/limits.hpp"
+#include "tools/cli/flags/shared_flags.hpp"
+
+namespace collcast::cli {
+namespace {
+
+constexpr int usual_sequence = 4096;
+constexpr int longest_sequence = 1 << 24;
+constexpr int largest_batch = 1 << 24;
+
+double parse_share(std::string_view text, std::string_view place) {
+  return text.ends_with('%') ? parse_number(text.substr(0, text.size() - 1), place, 1, 100) / 100
+                             : parse_number(text, place, 0.01, 1);
+}
+
+}  // namespace
+
+FlagGroup training_flags() {
+  const TrainingJob usual;
+  return {
+      "Training step (in place of traces)",
+      {{"--model", "FILE", "a transformer's Hugging Face config.json"},
+       {"--global-batch", "N", "sequences in a step"},
+       {"--sequence", "N", fmt::format("tokens in each (default: {}, or the model's limit if less)", usual_sequence)},
+       {"--micro-batch", "N", "sequences in one pass", "1"},
+       {"--micro-batches", "N", "passes in a step; it stands for one of the two batch sizes"},
+       {"--tp", "N", "tensor-parallel ranks", "1"},
+       {"--cp", "N", "context-parallel ranks", "1"},
+       {"--pp", "N", "pipeline stages", "1"},
+       {"--ep", "N", "expert-parallel ranks", "1"},
+       {"--dp", "N", "data-parallel ranks (default: all that remain)"},
+       {"--zero", "STAGE", "shard 0 nothing, 1 the optimizer, 2 gradients too, 3 weights too", "1"},
+       {"--fsdp", "", "the same as --zero 3"},
+       {.names = "--sequence-parallel",
+        .help = "tensor ranks divide the sequence too (the default)",
+        .negatable = true},
+       {"--schedule", "NAME", alternatives(names_of<PipelineSchedule>) + " (default: as --virtual-stages needs)"},
+       {"--virtual-stages", "N", "on each rank (default: 2 if interleaved, else 1)"},
+       {"--recompute", "NAME", alternatives(names_of<Recomputation>), "none"},
+       {"--bucket", "SIZE", "of gradients in one call", "256M"},
+       {"--gradient-type", "NAME", "float or bfloat16", "float"},
+       {"--utilisation", "SHARE", "of the peak rate while compute runs", fmt::format("{}", usual.utilisation)},
+       {"--peak-tflops", "N", "of one GPU, dense (default: its BF16 rate)"},
+       {"--gpu-memory", "SIZE", "of one GPU (default: its largest model's)"}}};
+}
+
+TrainingJob read_layout(const Arguments& arguments, const Transformer& model) {
+  if (!arguments.given("--global-batch") &&
+      !(arguments.declares("--micro-batches") && arguments.given("--micro-batches")))
+    throw InputError("--global-batch", "is needed with a model", "give the sequences in one step, such as 1024");
+  const auto ways = [&](std::string_view flag) { return arguments.count(flag, 1, limits::gpus).value(); };
+  TrainingJob job{.tensor = ways("--tp"), .context = ways("--cp"), .pipeline = ways("--pp"), .expert = ways("--ep")};
+  job.sharding = static_cast<Sharding>(arguments.count("--zero", 0, 3).value());
+  if (arguments.on("--fsdp")) {
+    if (arguments.given("--zero") && job.sharding != Sharding::parameters)
+      throw InputError("--fsdp", "is --zero 3, and another stage is given", "give only one of them");
+    job.sharding = Sharding::parameters;
+  }
+  job.sequence_parallel = arguments.state("--sequence-parallel").value_or(true);
+  job.global_batch = arguments.count("--global-batch", 1, largest_batch).value_or(1);
+  job.micro_batch = arguments.count("--micro-batch", 1, 1 << 16).value();
+  job.sequence =
+      arguments.count("--sequence", 1, longest_sequence)
+          .value_or(model.longest_sequence > 0 ? std::min(model.longest_sequence, usual_sequence) : usual_sequence);
+  const std::optional<PipelineSchedule> schedule = arguments.name<PipelineSchedule>("--schedule", "schedule");
+  job.virtual_stages =
+      arguments.count("--virtual-stages", 1, 1024).value_or(schedule == PipelineSchedule::interleaved ? 2 : 1);
+  job.schedule = schedule.value_or(job.virtual_stages > 1 ? PipelineSchedule::interleaved : job.schedule);
+  job.recomputation = arguments.name<Recomputation>("--recompute", "recomputation").value();
+  job.gradient_type = arguments.name<DataType>("--gradient-type", "datatype").value();
+  if (job.gradient_type != DataType::float32 && job.gradient_type != DataType::bfloat16 &&
+      job.gradient_type != DataType::half)
+    throw InputError("--gradient-type", "is no type of gradients", "give float or bfloat16");
+  job.bucket = arguments.size("--bucket").value();
+  if (job.bucket < 64_KiB) throw InputError("--bucket", "is under 64 KiB", "give it with its unit, such as 25M");
+  job.utilisation = arguments.parsed("--utilisation", parse_share).value();
+  return job;
+}
+
+ComputeOverrides read_compute(const Arguments& arguments) {
+  const ComputeOverrides overrides{arguments.number("--peak-tflops", 0.1, 1e6), arguments.size("--gpu-memory")};
+  if (overrides.memory && *overrides.memory < 1_GiB)
+    throw InputError("--gpu-memory", "is under 1 GiB", "give it with its unit, such as 80G");
+  return overrides;
+}
+
+void set_batch(const Arguments& arguments, TrainingJob& job) {
+  const std::optional<int> count = arguments.count("--micro-batches", 1, largest_batch);
+  if (!count || job.data() == 0) return;
+  const std::int64_t parts = std::int64_t{job.data()} * *count;
+  if (!arguments.given("--global-batch")) {
+    job.global_batch = static_cast<int>(std::min<std::int64_t>(parts * job.micro_batch, largest_batch));
+  } else if (!arguments.given("--micro-batch")) {
+    job.micro_batch = static_cast<int>(std::max<std::int64_t>(1, job.global_batch / parts));
+  }
+  if (parts * job.micro_batch != job.global_batch) {
+    throw InputError("--micro-batches",
+                     fmt::format("{} on each of {} data-parallel ranks do not make {} sequences", *count, job.data(),
+                                 job.global_batch),
+                     "leave it out");
+  }
+}
+
+}  // namespace collcast::cli
