@@ -78,7 +78,7 @@ TEST_CASE("a plan's front is exactly the designs that no cheaper one beats") {
              other["time_us"].get<double>() <= 1.001 * design["time_us"].get<double>();
     };
     CHECK((design["on_front"] ? std::ranges::none_of(all["rows"], beats) : std::ranges::any_of(front, nearly)));
-    CHECK(design["memory_bytes"] < (80_GiB).count());
+    CHECK(design["memory_bytes"] < (std::int64_t{80} << 30));
     if (design["on_front"]) marked.push_back(design);
   }
   CHECK(marked == front);

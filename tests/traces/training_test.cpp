@@ -1,5 +1,7 @@
 #include <map>
 
+#include <algorithm>
+
 #include "tests/support/support.hpp"
 #include "traces/replay/timetable.hpp"
 #include "traces/training/memory.hpp"
