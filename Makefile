@@ -30,7 +30,7 @@ python: build
 	@JOBS=$(JOBS) tools/python/build-wheel
 
 test-python: python
-	@tools/setup zsh git
+	@tools/setup zsh git chromium chromium-driver fonts-dejavu-core
 	build/venv/bin/python -m unittest discover --start-directory tests/python
 	JOBS=$(JOBS) tests/install/run
 

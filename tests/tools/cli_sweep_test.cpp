@@ -47,6 +47,16 @@ TEST_CASE("other commands can be swept") {
   }
 }
 
+TEST_CASE("a swept replay gives the step at each point") {
+  const ScratchFolder folder;
+  const std::string trace = "examples/data-parallel-trace.json";
+  const std::string path = folder.write("s.json", fmt::format(R"({{"version": 1, "command": "replay", "fixed": {{"trace": "{}"}}, "axes": {{"nodes": [2, 8]}}}})", trace));
+  const auto rows = collcast_json("sweep", {path, "--report", folder.path("page.html")})["rows"];
+  REQUIRE(rows.size() == 2);
+  CHECK(rows[1]["step_time_us"] == collcast_json("replay --nodes 8", {trace})["step_time_us"]);
+  CHECK(mentions(file_text(folder.path("page.html")), "Time of a step (us)"));
+}
+
 TEST_CASE("a failed point is recorded, and only a study with nothing else fails") {
   const ScratchFolder folder;
   const std::string path = folder.write("s.json", study(R"("algorithm": ["=rign", "tree"])"));

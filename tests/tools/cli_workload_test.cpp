@@ -48,11 +48,10 @@ TEST_CASE("replay refuses what it cannot use") {
 
 TEST_CASE("a table tuned for a job gains in its replay what the search said") {
   const ScratchFolder folder;
-  const std::string job = llama + "--cluster dgx-a100 --nodes 16 --tp 8 --pp 2 --bucket 32M";
+  const std::string job = llama + "--global-batch 64 --cluster dgx-a100 --nodes 32 --tp 8 --pp 2 --zero 2 --bucket 32M";
   const json tuned = collcast_json("tune" + job, {"--output", folder.path("job.conf")});
   REQUIRE(!tuned["rules"].empty());
-  CHECK(tuned["step_time_us"] <= tuned["stock_step_time_us"]);
-  CHECK(tuned["compute_lost_us"] < tuned["stock_compute_lost_us"]);
+  CHECK(tuned["step_time_us"] < tuned["stock_step_time_us"]);
   const json replayed = collcast_json("replay" + job, {"--table", folder.path("job.conf")});
   CHECK(replayed["step_time_us"] == tuned["step_time_us"]);
   CHECK(replayed["stock_step_time_us"] == tuned["stock_step_time_us"]);
@@ -61,6 +60,16 @@ TEST_CASE("a table tuned for a job gains in its replay what the search said") {
   CHECK(replayed["uncovered"].size() + tuned["rules"].size() == replayed["rows"].size());
   CHECK(run_collcast("table lint", {folder.path("job.conf")}).status == 0);
   check_refused("tune --sizes 1M" + job, "--sizes");
+}
+
+TEST_CASE("a hidden call gives SMs back to compute, though it then takes longer") {
+  const json tuned = collcast_json("tune" + llama + "--global-batch 64 --cluster dgx-h100 --nodes 32 --tp 8 --pp 2");
+  CHECK(tuned["step_time_us"] <= tuned["stock_step_time_us"]);
+  CHECK(tuned["compute_lost_us"] < tuned["stock_compute_lost_us"]);
+  CHECK(std::ranges::any_of(tuned["rows"], [](const json& row) {
+    return row["has_rule"] && row["sms"] < row["stock_sms"] && row["time_us"] > row["stock_time_us"];
+  }));
+  for (const json& row : tuned["rows"]) CHECK(row["compute_lost_us"] >= 0);
 }
 
 TEST_CASE("a plan's front is exactly the designs that no cheaper one beats") {

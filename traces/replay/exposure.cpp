@@ -40,7 +40,7 @@ ComputeSpans::ComputeSpans(const TaskGraph& graph, const Timetable& table) : spa
 
 Duration ComputeSpans::until(int trace, Duration time) const {
   const Span& span = *std::prev(std::ranges::upper_bound(spans_[trace], time, {}, &Span::start));
-  return span.before + std::min(time, span.end) - span.start;
+  return span.before + (std::min(time, span.end) - span.start);  // in this order it never falls as time grows
 }
 
 ChainOfTasks::ChainOfTasks(const TaskGraph& graph, const Timetable& table) : calls_(graph.kinds.size()) {

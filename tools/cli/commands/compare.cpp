@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "forecast/break_even.hpp"
 #include "tools/cli/commands/commands.hpp"
@@ -8,6 +9,7 @@
 #include "tools/cli/flags/what_if_flags.hpp"
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/page/pages.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -60,6 +62,30 @@ void add_break_even(Bytes size, const BreakEven& even, Table& table) {
                         even.nic_rate ? Value(even.nic_rate->in_gigabits()) : Value(), even.link_rate});
 }
 
+Report compare(const Arguments& arguments);
+
+// The page shows the winners at other scales too, where the model can answer at once and no network has to be guessed.
+List scales(Arguments arguments, const Question& question) {
+  constexpr int widest_factor = 8;
+  const Forecaster& job = question.forecaster.forecaster();
+  const int own = job.cluster().nodes;
+  const bool quick = job.setup().engine == Engine::model && question.forecaster.beyond_the_model().empty();
+  arguments.declare("--report", {}, "");
+  std::set<int> counts{own};
+  for (int factor = 2; quick && factor <= widest_factor; factor *= 2)
+    counts.insert({std::max(1, own / factor), job.cluster().needs_network() ? own * factor : own});
+  List all;
+  for (const int nodes : counts) {
+    arguments.declare("--nodes", {std::to_string(nodes)}, "");
+    try {
+      const Value other = nodes == own ? Value() : result_object(compare(arguments));
+      all.emplace_back(Fields{{"nodes", nodes}, {"asked", nodes == own}, {"rows", Record(other).value("rows")}});
+    } catch (const InputError&) {  // the fabric, the split or the chosen algorithm does not allow this scale
+    }
+  }
+  return all;
+}
+
 Report compare(const Arguments& arguments) {
   Report report;
   const Question question = read_question(arguments, report.notes);
@@ -94,6 +120,7 @@ Report compare(const Arguments& arguments) {
   if (!break_evens.rows.empty()) report.tables.push_back(std::move(break_evens));
   if (!excluded.rows.empty()) excluded.title = {"Excluded"};
   report.tables.push_back(std::move(excluded));
+  if (arguments.given("--report")) report.for_page = {{"scales", scales(arguments, question)}};
   return report;
 }
 
@@ -109,6 +136,7 @@ Command compare_command() {
       .examples = {"collcast compare all_reduce --cluster dgx-h100 --nodes 4 --sizes 1M,1G",
                    "collcast compare all_gather --cluster dgx-a100 --nodes 2 --sizes 64M --channels 8"},
       .run = compare,
+      .page = compare_page,
   };
 }
 

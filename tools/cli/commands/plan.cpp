@@ -13,6 +13,7 @@
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/plan_report.hpp"
+#include "tools/cli/page/pages.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -169,6 +170,7 @@ Command plan_command() {
            "collcast plan --model config.json --global-batch 512 --cluster dgx-h100 --nodes 16,32,64 --nics 4,8 "
            "--prices prices.json --target 5s"},
       .run = [](const Arguments& arguments) { return run_plan(arguments); },
+      .page = plan_page,
   };
 }
 

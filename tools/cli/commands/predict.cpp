@@ -6,6 +6,7 @@
 #include "tools/cli/flags/what_if_flags.hpp"
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/page/pages.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -59,6 +60,7 @@ Report predict(const Arguments& arguments) {
     table.rows.push_back(prediction_cells(prediction));
     report.note(prediction.notes);
   }
+  if (arguments.given("--report")) report.for_page = {{"forecasts", table.objects()}};
   report.tables.push_back(std::move(table));
   if (arguments.on("--sensitivity")) add_sensitivity(arguments, question, report);
   return report;
@@ -83,6 +85,7 @@ Command predict_command() {
                    "collcast predict alltoall --gpu h200-sxm --nodes 16 --nics 4 --nic-rate 400Gb/s --sizes 1M,1G",
                    "collcast predict all_reduce --cluster dgx-a100 --nodes 8 --env NCCL_ALGO=Tree --format json"},
       .run = predict,
+      .page = predict_page,
   };
 }
 

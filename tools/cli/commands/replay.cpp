@@ -6,6 +6,7 @@
 #include "tools/cli/flags/shared_flags.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/workload_parts.hpp"
+#include "tools/cli/page/pages.hpp"
 #include "traces/training/training_step.hpp"
 
 namespace collcast::cli {
@@ -179,6 +180,7 @@ Command replay_command() {
           {"collcast replay rank0.json.gz", "collcast replay rank0.json.gz --cluster dgx-h100 --nodes 16",
            "collcast replay --model config.json --cluster dgx-h100 --nodes 64 --tp 8 --pp 4 --global-batch 512"},
       .run = run_replay,
+      .page = replay_page,
   };
 }
 

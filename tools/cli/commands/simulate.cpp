@@ -1,11 +1,15 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/text.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
 #include "tools/cli/flags/what_if_flags.hpp"
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/output/loaded_tiers.hpp"
+#include "tools/cli/page/pages.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -16,7 +20,7 @@ constexpr int most_links = 1000;
 // The report's tables. Columns that would say nothing in this what-if are kept for JSON and CSV alone.
 class Tables {
  public:
-  explicit Tables(const WhatIf& what_if) : what_if_(what_if) {
+  Tables(const WhatIf& what_if, int listed_links) : what_if_(what_if), listed_links_(listed_links) {
     const bool shared = what_if.jobs.size() > 1;
     const bool unhealthy = shared || !what_if.scenario.healthy() || what_if.jobs.front().traffic;
     const auto shown = [](bool needed, const char* heading) { return needed ? heading : ""; };
@@ -52,7 +56,7 @@ class Tables {
     const SimulationResult& run = result.first_repeat;
     for (std::size_t job = 0; job < result.jobs.size(); ++job) add_job(what_if_.jobs[job], result.jobs[job], run);
     const Bytes size = result.jobs.front().single.call.size;
-    for (const LinkLoad& link : run.busiest_links) {
+    for (const LinkLoad& link : std::span(run.busiest_links).first(std::min(listed_links_, run.busiest_links.size()))) {
       links_.rows.push_back({size, 100 * link.utilisation, link.bytes, link.rate, link.kind, link.name});
     }
     work_.rows.push_back({size, run.transfers, run.shortcuts.empty() ? "none" : join(run.shortcuts)});
@@ -83,6 +87,7 @@ class Tables {
   }
 
   const WhatIf& what_if_;
+  std::size_t listed_links_;
   Table times_{.key = "rows"};
   Table spread_;
   Table paths_{.title = {"Critical path"}};
@@ -95,7 +100,9 @@ Report simulate(const Arguments& arguments) {
     throw InputError("--engine", "simulate has only sim", "use predict for the model");
   const std::optional<std::string> timeline = arguments.text("--timeline");
   const int spans = arguments.count("--timeline-spans", 1, most_timeline_spans).value();
-  const Explanations explanations{.busiest_links = arguments.count("--busiest-links", 0, most_links).value(),
+  const int listed_links = arguments.count("--busiest-links", 0, most_links).value();
+  const bool with_page = arguments.given("--report");
+  const Explanations explanations{.busiest_links = with_page ? most_links : listed_links,
                                   .timeline_spans = timeline ? spans : 0};
   if (timeline) check_writable(*timeline);
   Report report;
@@ -113,12 +120,16 @@ Report simulate(const Arguments& arguments) {
                   what_if.jobs.size() > 1 ? counted(std::ssize(what_if.jobs), "job") : name_of(collective))};
   report.facts = {{"collective", collective}};
   describe_question(question, report);
-  Tables tables(what_if);
+  Tables tables(what_if, listed_links);
+  const Bytes largest = std::ranges::max(calls, {}, &Call::size).size;
   ProgressLine line("simulating");
   for (std::size_t index = 0; index < calls.size(); ++index) {
     const WhatIfResult result = question.forecaster.simulate(calls[index], question.choice, explanations,
                                                              part_of(std::ref(line), index, calls.size()));
     tables.add(result);
+    if (with_page && calls[index].size == largest)
+      report.for_page = {
+          {"tiers", loaded_tiers(question.forecaster.forecaster().cluster(), result.first_repeat.busiest_links)}};
     for (const JobResult& job : result.jobs) report.note(job.single.notes);
     if (timeline) save_file(*timeline, result.first_repeat.timeline);
   }
@@ -148,6 +159,7 @@ Command simulate_command() {
            "collcast simulate all_reduce --cluster dgx-h100 --nodes 2 --sizes 4M --late 5=100us --timeline call.json",
            "collcast simulate alltoall --cluster dgx-h100 --nodes 8 --radix 8 --sizes 64M --routing ecmp --repeats 5"},
       .run = simulate,
+      .page = simulate_page,
   };
 }
 

@@ -1,5 +1,6 @@
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/frame/execution.hpp"
+#include "tools/cli/page/pages.hpp"
 #include "tools/cli/sweep/spread.hpp"
 #include "tools/cli/sweep/study_report.hpp"
 
@@ -48,7 +49,8 @@ Command sweep_command() {
                       {"--mpi", "FILE|none", "the MPI library to load (default: the launcher's usual one)"}}}},
           .examples = {"collcast sweep study.json --journal study.journal --format csv",
                        "mpirun -n 8 collcast sweep study.json --journal study.journal --format csv"},
-          .run = sweep};
+          .run = sweep,
+          .page = sweep_page};
 }
 
 }  // namespace collcast::cli

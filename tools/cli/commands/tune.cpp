@@ -14,6 +14,7 @@
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/rule_parts.hpp"
 #include "tools/cli/output/tuning_report.hpp"
+#include "tools/cli/page/pages.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -161,6 +162,7 @@ Command tune_command() {
                    "collcast tune all_reduce --cluster dgx-h100 --nodes 4 --target any --sizes 1M,1G",
                    "collcast tune --workload rank0.json.gz --cluster dgx-h100 --output job.conf"},
       .run = run_tune,
+      .page = tune_page,
   };
 }
 

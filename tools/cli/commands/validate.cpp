@@ -7,6 +7,7 @@
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/run_parts.hpp"
 #include "tools/cli/output/validation_report.hpp"
+#include "tools/cli/page/pages.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -94,6 +95,7 @@ Command validate_command() {
                    "collcast validate pairs/ --cluster dgx-h100 --tolerance 10%",
                    "collcast validate after.log --against before.log"},
       .run = validate,
+      .page = validate_page,
   };
 }
 

@@ -10,6 +10,9 @@
 
 namespace collcast::cli {
 
+struct Page;
+class Record;
+
 struct Flag {
   std::string names;  // "--datatype,-d"; Arguments knows it by the first
   std::string value;  // what it takes, such as "SIZE"; empty for a switch
@@ -43,6 +46,7 @@ struct Command {
   std::vector<std::string> examples;
   Report (*run)(const Arguments&) = nullptr;  // throws InputError for bad input, and prints nothing
   std::vector<Command> subcommands;
+  Page (*page)(const Record& result) = nullptr;  // with one, it takes --report
 };
 
 }  // namespace collcast::cli

@@ -15,6 +15,8 @@ namespace {
 std::vector<FlagGroup> groups_of(const Command& command) {
   std::vector<FlagGroup> groups = command.flags;
   groups.push_back({"Output", {{"--format", "NAME", "table, json or csv", "table"}}});
+  if (command.page != nullptr)
+    groups.back().flags.push_back({"--report", "FILE.html", "also write a page with the conclusion and charts"});
   std::vector<std::string> seen;
   for (FlagGroup& group : groups) {
     std::erase_if(group.flags, [&](const Flag& flag) { return std::ranges::count(seen, first_name(flag)) > 0; });

@@ -2,13 +2,18 @@
 
 #include <set>
 
+#include "tools/cli/page/page_file.hpp"
+
 namespace collcast::cli {
 
 Report execute(const Invocation& invocation) {
+  const bool with_page = invocation.command->page != nullptr && invocation.arguments.given("--report");
+  if (with_page) check_page_file(invocation);
   Report report = invocation.command->run(invocation.arguments);
   report.note(invocation.notes);
   std::set<std::string> seen;
   std::erase_if(report.notes, [&](const std::string& note) { return !seen.insert(note).second; });
+  if (with_page) write_page_file(invocation, report);
   return report;
 }
 

@@ -40,4 +40,10 @@ std::string cell_text(const Value& value, std::optional<int> decimals) {
   return join(parts);
 }
 
+std::string table_cell(const Value& value, const Column& column) {
+  if (const auto* state = std::get_if<bool>(&value.data())) return *state ? "yes" : "no";
+  const std::string text = cell_text(value, column.decimals);
+  return text.empty() ? "-" : text;
+}
+
 }  // namespace collcast::cli

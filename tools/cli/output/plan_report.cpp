@@ -164,6 +164,7 @@ void describe_plan(const PlanRequest& request, const Plan& plan, Report& report)
   report.passed = std::ranges::any_of(plan.designs, &Design::meets);
   if (!report.passed)
     report.heading.emplace_back("Chosen   none: no design meets the goal, so the whole front is listed");
+  report.for_page = {{"listed_designs", design_table(request, plan, false).objects()}};
   Table table = design_table(request, plan, report.passed);
   if (std::ranges::any_of(plan.designs, &Design::tied_with_last))
     table.footer = {"", "~ Its range and that of the next cheaper design on the front overlap too much to rank them."};

@@ -21,4 +21,7 @@ std::string printable(std::string_view text);
 // A value as one printable line. Without `decimals`, a real number keeps every digit.
 std::string cell_text(const Value& value, std::optional<int> decimals);
 
+// A cell for people to read: rounded, with "yes" and "no", and "-" for nothing.
+std::string table_cell(const Value& value, const Column& column);
+
 }  // namespace collcast::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// A command's result, made once and then rendered as a table, as JSON or as CSV.
+// A command's result, made once and then rendered as a table, as JSON, as CSV or as a page.
 
 #include <concepts>
 #include <cstdint>
@@ -93,6 +93,7 @@ struct Report {
   bool passed = true;                   // or else the exit status is 1
   std::optional<std::string> json;      // a stored format, printed in place of the usual JSON
   std::optional<std::string> document;  // a file's text, printed as it is in place of the table form
+  Fields for_page;                      // more facts, which only --report draws
 
   void note(const Notes& more) { notes.insert(notes.end(), more.begin(), more.end()); }
 };

@@ -25,9 +25,7 @@ void add_column(const Table& table, std::size_t index, std::vector<std::string>&
   bool numbers = false;
   for (const List& row : table.rows) {
     const Value& value = row.at(index);
-    const auto* state = std::get_if<bool>(&value.data());
-    const std::string text = state == nullptr ? cell_text(value, column.decimals) : *state ? "yes" : "no";
-    cells.push_back(text.empty() ? "-" : text);
+    cells.push_back(table_cell(value, column));
     numbers = numbers || is_number(value);
   }
   const std::size_t width = std::ranges::max(cells, {}, &std::string::size).size();

@@ -5,6 +5,7 @@
 #include "sim/simulator.hpp"
 #include "tools/cli/frame/execution.hpp"
 #include "tools/cli/output/json_text.hpp"
+#include "tools/cli/output/record.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -30,6 +31,26 @@ Table main_table(const Report& report) {
   return main;
 }
 
+// A replay answers with its step, not with its calls.
+Table step_table(const Report& report) {
+  Table step{.columns = {{"step_time_us", "step", "us", 0},
+                         {"step_time_low_us", "low", "us", 0},
+                         {"step_time_high_us", "high", "us", 0},
+                         {"compute_us", "compute", "us", 0},
+                         {"exposed_us", "exposed", "us", 0},
+                         {"compute_lost_us"},
+                         {"tokens_per_second", "tokens/s", "", 0},
+                         {"mfu"},
+                         {"measured_step_time_us"},
+                         {"speedup"}}};
+  const Value facts = report.facts;
+  List& row = step.rows.emplace_back();
+  for (const Column& column : step.columns) row.push_back(Record(facts).value(column.key));
+  step.columns.push_back({"fits_memory", "fits"});
+  row.push_back(Record(facts).part("training").value("fits_memory"));
+  return step;
+}
+
 const List& list_of(const Value& value) { return std::get<List>(value.data()); }
 const std::string& text_of(const Value& value) { return std::get<std::string>(value.data()); }
 
@@ -40,7 +61,7 @@ PointResult run_point(const Study& study, std::size_t point, const Caller& calle
     Invocation invocation = parse_words(study.command, study.command.name, study.words_at(point));
     invocation.arguments.caller = caller;
     Report report = execute(invocation);
-    return {main_table(report), std::move(report.notes)};
+    return {study.command.name == "replay" ? step_table(report) : main_table(report), std::move(report.notes)};
   } catch (const SimulationCancelled&) {
     throw;
   } catch (const InputError& error) {

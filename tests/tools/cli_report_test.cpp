@@ -1,0 +1,52 @@
+// What --report writes and refuses. tests/python/test_reports.py opens the pages in a browser.
+#include <filesystem>
+
+#include "tests/tools/cli_run.hpp"
+
+namespace collcast::testing {
+
+TEST_CASE("a report changes nothing that is printed, and is the same each time") {
+  const ScratchFolder folder;
+  const Words page{"--report", folder.path("page.html")};
+  for (const std::string line :
+       {"predict all_reduce --cluster dgx-h100 --sizes 0,1M", "predict all_reduce --cluster dgx-h100 --sizes 0",
+        "predict all_reduce --cluster dgx-h100 --gpus-per-node 1", "compare all_gather --cluster dgx-a100 --nodes 2 --sizes 0,1M,1M",
+        "simulate all_reduce --cluster dgx-h100 --nodes 2 --sizes 1M,4M --busiest-links 1",
+        "validate examples/pairs --cluster dgx-h100", "tune all_reduce --cluster dgx-a100 --nodes 2 --sizes 1M",
+        "replay examples/data-parallel-trace.json", "plan alltoall --sizes 1G --cluster dgx-h100 --nodes 4 --target 1us",
+        "sweep examples/study.json"}) {
+    CAPTURE(line);
+    const Outcome plain = run_collcast(line + " --format json");
+    const Outcome reported = run_collcast(line + " --format json", page);
+    CHECK(reported.status == plain.status);
+    CHECK(reported.out == plain.out);
+    const std::string first = file_text(page.back());
+    CHECK(mentions(first, "<h1>"));
+    std::filesystem::remove(page.back());
+    run_collcast(line + " --format json", page);
+    CHECK(file_text(page.back()) == first);
+  }
+}
+
+TEST_CASE("a simulation's page has the links of every tier, however few are listed") {
+  const ScratchFolder folder;
+  run_collcast("simulate all_reduce --cluster dgx-h100 --nodes 2 --sizes 64M --busiest-links 0 --report", {folder.path("page.html")});
+  const std::string page = file_text(folder.path("page.html"));
+  CHECK(mentions(page, "8 NICs in each of 2 nodes"));
+  CHECK(!mentions(page, "not among the links in use"));
+}
+
+TEST_CASE("a report never replaces another file, and is refused before the work") {
+  const ScratchFolder folder;
+  const std::string log = folder.write("run.html", file_text("examples/all_reduce-dgx-h100.log"));
+  check_refused("validate --cluster dgx-h100 --report", "also reads or writes", {folder.path("./run.html"), log});
+  CHECK(file_text(log) == file_text("examples/all_reduce-dgx-h100.log"));
+  check_refused("validate --cluster dgx-h100 --report", "end it in .html", {folder.write("first.log", "kept"), log});
+  const std::string tune = "tune all_reduce --cluster dgx-h100 --output";
+  check_refused(tune, "also reads or writes", {folder.path("both.html"), "--report", folder.path("both.html")});
+  check_refused(tune, "cannot be written", {folder.path("table.conf"), "--report", folder.path("missing/page.html")});
+  CHECK(!std::filesystem::exists(folder.path("table.conf")));
+  check_refused("clusters list --report page.html", "unknown flag");
+}
+
+}  // namespace collcast::testing

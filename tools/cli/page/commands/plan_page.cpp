@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/page/curves.hpp"
+#include "tools/cli/page/pages.hpp"
+
+namespace collcast::cli {
+namespace {
+
+std::string design_text(const Record& design) {
+  const auto nodes = static_cast<std::int64_t>(design.number("nodes").value_or(0));
+  std::string text = fmt::format("{} of {}", counted(nodes, "node"), design.text("cluster"));
+  if (design.number("switches") > 0) {
+    text += fmt::format(" with {} x {} Gb/s each, oversubscribed {}:1", design.text("nics"), design.text("nic_gbps"),
+                        design.text("oversubscription"));
+  }
+  if (design.number("tp"))
+    text += fmt::format(" (tp {}, pp {}, dp {})", design.text("tp"), design.text("pp"), design.text("dp"));
+  return text;
+}
+
+std::string cost_text(const Record& result, const Record& design) {
+  return fmt::format("{:.0f}{}", design.number("cost").value_or(0),
+                     result.text("cost_unit") == "parts" ? " parts" : "");
+}
+
+Figure front_chart(const Record& result, const Records& designs) {
+  const bool one_call = result.number("size_bytes").has_value();
+  const double unit = one_call ? 1 : 1e3;  // in microseconds
+  const auto mark = [&](const Record& design, bool ranged) {
+    Mark made{design.number("cost").value_or(0), design.number("time_us").value_or(0) / unit};
+    if (ranged) made.low = design.number("time_low_us").value_or(0) / unit;
+    if (ranged) made.high = design.number("time_high_us").value_or(0) / unit;
+    made.hover = design_text(design);
+    return made;
+  };
+  Chart chart{
+      {result.text("cost_unit") == "parts" ? "Cost (parts)" : "Cost (in the currency of the prices)", Scale::log},
+      {one_call ? "Time of the call (us)" : "Time of a step (ms)", Scale::log}};
+  Series others{"beaten by a cheaper design", Style::points};
+  Series chosen{"chosen", Style::points};
+  for (const RecordGroup& group : grouped(designs, {one_call ? "gpus" : ""})) {
+    Series front{one_call ? fmt::format("front of {} GPUs", group.name) : "Pareto front", Style::steps};
+    for (const Record& design : group.records) {
+      (design.is("on_front") ? front : others).marks.push_back(mark(design, design.is("on_front")));
+      if (design.is("chosen")) chosen.marks.push_back(mark(design, false));
+    }
+    chart.series.push_back(std::move(front));
+  }
+  chart.series.insert(chart.series.end(), {std::move(chosen), std::move(others)});
+  const auto end = [&](const Record& design, std::string_view key) { return design.number(key).value_or(0); };
+  if (const std::optional<double> target = result.number("target_us")) {
+    chart.series.push_back({"target",
+                            Style::dashes,
+                            {{end(least(designs, "cost"), "cost"), *target / unit},
+                             {end(greatest(designs, "cost"), "cost"), *target / unit}}});
+  }
+  if (const std::optional<double> budget = result.number("budget"); budget > 0) {
+    chart.series.push_back({"budget",
+                            Style::dashes,
+                            {{*budget, end(least(designs, "time_us"), "time_us") / unit},
+                             {*budget, end(greatest(designs, "time_us"), "time_us") / unit}}});
+  }
+  return {"Time against cost",
+          "Whiskers give each design's range. Where two overlap much, the forecast cannot rank them.",
+          std::move(chart)};
+}
+
+}  // namespace
+
+Page plan_page(const Record& result) {
+  const Records designs = result.records("listed_designs");
+  const auto describe = [&](const Record& design) {
+    return fmt::format("{}: a cost of {}, and a forecast of {}.", design_text(design), cost_text(result, design),
+                       range_text(design));
+  };
+  const auto front = std::ranges::count_if(designs, [](const Record& design) { return design.is("on_front"); });
+  Page page{fmt::format("Of {} designs, no cheaper one beats {}.", result.text("designs"), front)};
+  if (designs.empty()) return page;
+  Records chosen = designs;
+  std::erase_if(chosen, [](const Record& design) { return !design.is("chosen"); });
+  const bool has_target = result.number("target_us").has_value();
+  if (chosen.empty()) {
+    if (has_target || result.number("budget")) page.conclusion = "No design meets the goal.";
+    page.findings = {"The cheapest is " + describe(least(designs, "cost")),
+                     "The fastest is " + describe(least(designs, "time_us"))};
+  }
+  for (const Record& design : chosen) {
+    const std::string choice = fmt::format(
+        "The {} is {}", has_target ? "cheapest design that meets the target" : "fastest design within the budget",
+        describe(design));
+    &design == &chosen.front() ? void(page.conclusion = choice) : page.findings.push_back(choice);
+    page.findings.push_back(fmt::format("Switches: {}. Ports: {}. Cables: {}.", design.text("switches"),
+                                        design.text("ports"), design.text("cables")));
+    if (has_target && design.number("time_high_us") > result.number("target_us"))
+      page.findings.emplace_back("The slow end of its range misses the target.");
+    if (design.is("tied_with_previous"))
+      page.findings.emplace_back("Its range overlaps that of the next cheaper design too much to rank them.");
+  }
+  if (const std::optional<double> utilisation = result.number("utilisation"))
+    page.findings.push_back(
+        fmt::format("Compute is assumed to reach {:g}% of the GPU's peak rate.", 100 * *utilisation));
+  page.figures.push_back(front_chart(result, designs));
+  return page;
+}
+
+}  // namespace collcast::cli

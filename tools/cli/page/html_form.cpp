@@ -1,0 +1,115 @@
+#include "tools/cli/page/html_form.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "tools/cli/frame/version.hpp"
+#include "tools/cli/output/record.hpp"
+#include "tools/cli/page/assets.hpp"
+#include "tools/cli/page/markup.hpp"
+
+namespace collcast::cli {
+namespace {
+
+constexpr std::size_t most_rows = 500;       // of a table
+constexpr std::size_t most_open_rows = 100;  // of all tables, before they are folded away
+
+constexpr std::string_view frame = R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+{}
+<style>{}</style>
+</head>
+<body>
+{}
+<script>{}</script>
+<script>{}</script>
+</body>
+</html>
+)";
+
+std::string html_of(Element element) {
+  std::ostringstream text;
+  element.print(text, "", pugi::format_raw | pugi::format_no_empty_element_tags);
+  return text.str();
+}
+
+void add_lines(Element parent, const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) {
+    if (!line.empty()) add(parent, "p", line, "line");
+  }
+}
+
+void add_list(Element parent, const std::vector<std::string>& items, const char* style_class) {
+  if (items.empty()) return;
+  const Element list = add(parent, "ul", "", style_class);
+  for (const std::string& item : items) add(list, "li", item);
+}
+
+bool is_shown(const Table& table) {
+  return !table.rows.empty() &&
+         std::ranges::any_of(table.columns, [](const Column& column) { return !column.heading.empty(); });
+}
+
+void add_rows(Element parent, const Table& table) {
+  const Element grid = add(add(parent, "div", "", "scrolls"), "table", "", "numbers");
+  const Element heading = add(grid, "tr");
+  std::vector<Element> lines(std::min(table.rows.size(), most_rows));
+  std::ranges::generate(lines, [&] { return add(grid, "tr"); });
+  for (std::size_t index = 0; index < table.columns.size(); ++index) {
+    const Column& column = table.columns[index];
+    if (column.heading.empty()) continue;
+    add(heading, "th", column.unit.empty() ? column.heading : fmt::format("{} ({})", column.heading, column.unit));
+    for (std::size_t row = 0; row < lines.size(); ++row)
+      add(lines[row], "td", table_cell(table.rows[row].at(index), column));
+  }
+  if (table.rows.size() > most_rows)
+    add(parent, "p", fmt::format("And {} more rows, which --format csv prints.", table.rows.size() - most_rows));
+}
+
+void add_tables(Element parent, const Report& report) {
+  Element tables = add(parent, "details");
+  add(tables, "summary", "The numbers");
+  std::size_t rows = 0;
+  for (const Table& table : report.tables) {
+    add_lines(tables, table.title);
+    if (is_shown(table)) add_rows(tables, table);
+    add_lines(tables, table.footer);
+    rows += is_shown(table) ? table.rows.size() : 0;
+  }
+  const Value facts = report.facts;
+  add_lines(tables, Record(facts).texts("deploy"));
+  if (rows <= most_open_rows) set(tables, "open", "");
+}
+
+}  // namespace
+
+std::string render_html(const Page& page, const Report& report, const std::string& command_line) {
+  pugi::xml_document tree;
+  const Element main = add(tree, "main");
+  add(main, "h1", page.conclusion);
+  add_list(main, page.findings, "findings");
+  Notes warnings;
+  Notes notes;
+  for (const std::string& note : report.notes) (note.starts_with("warning") ? warnings : notes).push_back(note);
+  add_list(main, warnings, "warnings");
+
+  const Element figures = add(main, "div", "", "figures");
+  for (const Figure& figure : page.figures) add_figure(figures, figure);
+  if (!report.heading.empty() || !notes.empty()) add(main, "h2", "What was asked and assumed");
+  add_lines(main, report.heading);
+  add_list(main, notes, "notes");
+  add_tables(main, report);
+  add(main, "h2", fmt::format("Made by collcast {}", version()));
+  add(main, "pre", command_line, "command");
+  return fmt::format(frame, html_of(add(tree, "title", page.conclusion)), page_style(), html_of(main), chart_library(),
+                     page_script());
+}
+
+}  // namespace collcast::cli

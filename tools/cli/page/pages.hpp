@@ -1,0 +1,19 @@
+#pragma once
+
+// Each command's page, made from its JSON result so that the two cannot disagree.
+
+#include "tools/cli/output/record.hpp"
+#include "tools/cli/page/page.hpp"
+
+namespace collcast::cli {
+
+Page predict_page(const Record& result);
+Page compare_page(const Record& result);
+Page simulate_page(const Record& result);
+Page validate_page(const Record& result);
+Page tune_page(const Record& result);
+Page replay_page(const Record& result);
+Page plan_page(const Record& result);
+Page sweep_page(const Record& result);
+
+}  // namespace collcast::cli
