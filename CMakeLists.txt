@@ -7,6 +7,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "Flags of the Release build")
 project(collcast VERSION 0.1.0 DESCRIPTION "Forecasts of GPU collective communication" LANGUAGES CXX)
 
 option(COLLCAST_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(COLLCAST_FUZZ "Instrument for libFuzzer; needs clang and COLLCAST_SANITIZE" OFF)
 option(COLLCAST_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

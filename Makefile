@@ -2,9 +2,10 @@
 
 # One compiler for each core, as far as the memory allows.
 JOBS ?= $(shell tools/job-count)
+SECONDS := 120
 EXAMPLE_TABLE := build/dgx-h100-4-nodes.conf
 
-.PHONY: build run test test-gpu python test-python bench-python bench lint configure clean
+.PHONY: build run test test-gpu python test-python bench-python bench fuzz lint configure clean
 MAKEFLAGS += --no-print-directory
 
 build: configure
@@ -44,6 +45,14 @@ bench:
 	@cmake --build --preset release --parallel $(JOBS) --target collcast-bench
 	build/collcast-bench $(CASES)
 
+# `make fuzz SECONDS=30 TARGETS='kineto slurm'` runs only these, for so long each.
+fuzz:
+	@tools/setup build
+	@tools/setup fuzz
+	@cmake --preset fuzz --log-level=WARNING >/dev/null
+	@cmake --build --preset fuzz --parallel $(JOBS)
+	@tools/fuzz/run $(SECONDS) $(TARGETS)
+
 lint: configure
 	@tools/setup lint
 	@JOBS=$(JOBS) tools/lint
@@ -53,4 +62,4 @@ configure:
 	@cmake --preset release --log-level=WARNING $(if $(COLLCAST_WERROR),-DCOLLCAST_WERROR=$(COLLCAST_WERROR)) >/dev/null
 
 clean:
-	rm -rf build build-sanitize build-wheel
+	rm -rf build build-fuzz build-sanitize build-wheel

@@ -14,6 +14,9 @@ if(COLLCAST_SANITIZE)
   target_compile_options(collcast_options INTERFACE ${sanitizers} -Og -g1 -D_GLIBCXX_ASSERTIONS)
   target_link_options(collcast_options INTERFACE ${sanitizers})
 endif()
+if(COLLCAST_FUZZ)
+  target_compile_options(collcast_options INTERFACE -fsanitize=fuzzer-no-link)
+endif()
 
 # One static library from every source under the folder; the other arguments are its link libraries.
 function(collcast_layer folder)

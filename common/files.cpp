@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include "common/error.hpp"
 #include "common/text.hpp"
@@ -35,6 +36,10 @@ InputError unwritable(const std::string& path, const std::string& reason) {
 
 std::string read_text_file(const std::string& path, Bytes limit) {
   const File file(std::fopen(path.c_str(), "rb"));
+  const auto check_size = [&](std::uintmax_t size) {
+    if (std::cmp_less_equal(size, limit.count())) return;
+    throw InputError(path, "is over the limit of " + format_size(limit), "cut it down to the part that matters");
+  };
   std::string text;
   std::array<char, 1 << 16> piece{};
   while (const std::size_t count = file ? std::fread(piece.data(), 1, piece.size(), file.get()) : 0) {
@@ -42,9 +47,14 @@ std::string read_text_file(const std::string& path, Bytes limit) {
     if (read.find('\0') != std::string_view::npos) {
       throw InputError(path, "holds NUL bytes, so it is binary, compressed or UTF-16", "save it as UTF-8 text");
     }
-    if (text.append(read).size() > static_cast<std::size_t>(limit.count())) {
-      throw InputError(path, "is over the limit of " + format_size(limit), "cut it down to the part that matters");
+    if (text.empty()) {
+      std::error_code unknown;  // as the size of a pipe is
+      const std::uintmax_t size = std::filesystem::file_size(path, unknown);
+      check_size(unknown ? 0 : size);
+      text.reserve(unknown ? 0 : size);
     }
+    check_size(text.size() + count);
+    text.append(read);
   }
   if (!file || std::ferror(file.get()) != 0) {
     throw InputError(path, "cannot be read (" + last_failure() + ")", "check the path");

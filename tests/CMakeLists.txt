@@ -29,3 +29,4 @@ target_link_libraries(test_traces PRIVATE Boost::iostreams)  # to make gzip file
 add_dependencies(tests collcast tuner_plugin)  # the tests of tools/ run the program and load the plugin
 add_subdirectory(measure)
 add_subdirectory(mpi)
+add_subdirectory(fuzz)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <pugixml.hpp>
 #include <set>
 
@@ -16,14 +17,20 @@ namespace {
 constexpr int most_read_ranks = 4096;
 constexpr int most_read_blocks = 1024;
 constexpr int most_read_chunks = 1 << 20;
+constexpr int most_read_tags = 4'000'000;  // more than the steps that fit in a file
 
 class Reader {
  public:
   Reader(std::string_view text, const std::string& file) : text_(text), program_{.file = file} {}
 
   Program read() {
+    if (std::ranges::count(text_, '<') > most_read_tags) {
+      throw InputError(program_.file, fmt::format("is over the limit of {} XML tags", most_read_tags),
+                       "check that this is an MSCCL schedule");
+    }
     pugi::xml_document document;
     if (const pugi::xml_parse_result parsed = document.load_buffer(text_.data(), text_.size()); !parsed) {
+      if (parsed.status == pugi::status_out_of_memory) throw std::bad_alloc();
       throw InputError(line_at(parsed.offset), fmt::format("is not XML ({})", parsed.description()),
                        "check that the file was saved completely");
     }

@@ -186,9 +186,12 @@ class ClassicReader {
 }  // namespace
 
 bool is_classic_openmpi(std::string_view text) {
-  for (const std::string_view line : split(text, '\n')) {
-    const Words words = words_of(line.substr(0, line.find('#')));
-    if (!words.empty()) return words[0] == version_2 || (words.size() == 1 && std::ranges::all_of(words[0], is_digit));
+  // Any file may be asked about, so this reads no further than the first line that says something.
+  for (text = trim(text); !text.empty();) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    const std::string_view said = trim(line.substr(0, line.find('#')));
+    if (!said.empty()) return said.substr(0, said.find_first_of(" \t\r")) == version_2 || std::ranges::all_of(said, is_digit);
+    text = trim(text.substr(line.size()));
   }
   return false;
 }

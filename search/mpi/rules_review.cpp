@@ -23,6 +23,8 @@ std::optional<RulesReview> review_mpi_text(const std::string& text, const std::s
     return review_openmpi_json(text, path, named(MpiLibrary::openmpi));
   }
   if (!is_classic_openmpi(text)) return std::nullopt;
+  if (std::ssize(text) > limits::description_file.count())
+    throw InputError(path, "is over the limit of " + format_size(limits::description_file), "give a file of rules");
   return review_classic_openmpi(text, named(MpiLibrary::openmpi));
 }
 

@@ -7,6 +7,13 @@
 
 namespace collcast {
 
+namespace limits {
+inline constexpr std::size_t log_rows = 500'000;  // of all the runs in a file
+}  // namespace limits
+
+// Readers call this as they go, so that a file is refused before its rows fill the memory.
+void check_log_rows(std::size_t rows, const std::string& source);
+
 std::vector<MeasuredRun> read_nccl_tests_text(std::string_view plain_text, const std::string& source,
                                               const RunHints& hints, Notes& skipped);
 

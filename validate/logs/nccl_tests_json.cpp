@@ -12,22 +12,65 @@ namespace {
 
 using Json = nlohmann::json;
 
-// A run that crashed leaves its JSON unfinished, so members and results are kept as each of them ends.
-Json parse_finished_parts(std::string_view text, bool& whole) {
-  constexpr int deepest = 8;
-  Json kept = Json::object();
-  std::string member;
-  const auto keep = [&](int depth, Json::parse_event_t event, const Json& value) {
-    using Event = Json::parse_event_t;
-    const bool ends = event == Event::value || event == Event::object_end || event == Event::array_end;
-    if (depth == 1 && event == Event::key) member = value.get<std::string>();
-    if (depth == 1 && ends && member != "results") kept[member] = value;
-    if (depth == 2 && event == Event::object_end && member == "results") kept[member].push_back(value);
-    return depth < deepest;
-  };
-  whole = !Json::parse(text, keep, false).is_discarded();
-  return kept;
-}
+// A run that crashed leaves its JSON unfinished, so this keeps the members and results that have ended. It has
+// nlohmann's SAX interface, since that library's callbacks take quadratic time over a list of objects.
+class FinishedParts {
+ public:
+  explicit FinishedParts(const std::string& source) : source_(source) {}
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool state) { return add(state); }
+  bool number_integer(std::int64_t number) { return add(number); }
+  bool number_unsigned(std::uint64_t number) { return add(number); }
+  bool number_float(double number, const std::string& /*text*/) { return add(number); }
+  bool string(const std::string& text) { return add(text); }
+  static bool binary(const Json::binary_t& /*bytes*/) { return false; }
+  bool start_object(std::size_t /*size*/) { return open(Json::object()); }
+  bool start_array(std::size_t /*size*/) { return open(Json::array()); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+  bool key(const std::string& name) {
+    open_.back().second = name;
+    return true;
+  }
+  static bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const std::exception& /*error*/) {
+    return false;
+  }
+
+  Json take() {
+    if (open_.size() > 1 && open_[0].second == "results") open_[0].first["results"] = std::move(open_[1].first);
+    return open_.empty() ? Json() : std::move(open_[0].first);
+  }
+
+ private:
+  static constexpr std::size_t deepest = 32;
+  static constexpr std::size_t most_values = 2'000'000;
+
+  [[noreturn]] void refuse(std::string_view cause) const { throw InputError(source_, cause, "give the file as -J wrote it"); }
+
+  bool add(Json value) {
+    if (++values_ > most_values) refuse(fmt::format("the JSON holds over {} values", most_values));
+    if (open_.empty()) return false;
+    auto& [parent, name] = open_.back();
+    (parent.is_array() ? parent.emplace_back() : parent[name]) = std::move(value);
+    return true;
+  }
+  bool open(Json empty) {
+    if (open_.size() == deepest) refuse(fmt::format("the JSON is nested over {} deep", deepest));
+    open_.emplace_back(std::move(empty), "");
+    return true;
+  }
+  bool close() {
+    if (open_.size() == 1) return true;
+    Json finished = std::move(open_.back().first);
+    open_.pop_back();
+    return add(std::move(finished));
+  }
+
+  const std::string& source_;
+  std::vector<std::pair<Json, std::string>> open_;  // each unfinished object or list, with its latest key
+  std::size_t values_ = 0;
+};
 
 // nccl-tests writes some numbers as strings, and "nan" for what it could not compute.
 std::optional<double> number_at(const Json& object, const char* key) {
@@ -115,9 +158,11 @@ RunDraft read_draft(const Json& document, const std::string& source) {
 
 std::vector<MeasuredRun> read_nccl_tests_json(std::string_view text, const std::string& source, const RunHints& hints,
                                               Notes& skipped) {
-  bool whole = false;
-  const Json document = parse_finished_parts(text, whole);
-  if (!document.contains("results") || !document.contains("config")) return {};
+  if (!contains(text, "\"config\"")) return {};
+  FinishedParts parts(source);
+  const bool whole = Json::sax_parse(text, &parts);
+  const Json document = parts.take();
+  if (!document.contains("results") || !document.contains("config") || document["results"].empty()) return {};
   try {
     RunDraft draft = read_draft(document, source);
     if (!whole) draft.run.notes.emplace_back("the JSON is cut off or damaged; the results before that point are used");

@@ -43,6 +43,8 @@ class RunScanner {
     for (const NcclDebugRecord& record : records) read_debug_message(record.message);
   }
 
+  std::size_t rows() const { return rows_; }
+
   std::vector<RunDraft> finish(Notes& skipped) {
     close_draft();
     skipped.insert(skipped.end(), skipped_.begin(), skipped_.end());
@@ -70,6 +72,7 @@ class RunScanner {
       close_row();
       if (ended_) close_draft(true);
       if (!in_table_) take_command();
+      ++rows_;
       row_ = *cells;
       row_line_ = number;
     } else if (continues_row(words)) {
@@ -143,7 +146,8 @@ class RunScanner {
     }
     RunDraft next{.layout = keep_layout ? draft_.layout : std::nullopt};
     next.run.source = *source_;
-    drafts_.push_back(std::exchange(draft_, std::move(next)));
+    if (!draft_.rows.empty()) drafts_.push_back(std::move(draft_));
+    draft_ = std::move(next);
     unread_lines_.clear();
     launch_line_.clear();
     headed_ = in_table_ = ended_ = false;
@@ -161,6 +165,7 @@ class RunScanner {
   bool ended_ = false;
   Words row_;  // the latest, which later lines may complete
   int row_line_ = 0;
+  std::size_t rows_ = 0;
   std::vector<int> unread_lines_;
 };
 
@@ -189,14 +194,17 @@ std::vector<MeasuredRun> read_nccl_tests_text(std::string_view plain_text, const
   std::map<std::string_view, RunScanner> scanners;
   for (const std::string_view label : speakers.labels) scanners.try_emplace(label, source, speakers.hosts);
   auto latest = scanners.begin();  // also takes the lines of processes that print no benchmark of their own
+  std::size_t rows = 0;
   for_each_log_line(plain_text, [&](const LogLine& line) {
     if (const auto own = scanners.find(line.label); own != scanners.end()) latest = own;
-    latest->second.read(line);
+    RunScanner& scanner = latest->second;
+    const std::size_t before = scanner.rows();
+    scanner.read(line);
+    check_log_rows(rows += scanner.rows() - before, source);
   });
 
   std::vector<RunDraft> drafts;
   for (auto& [label, scanner] : scanners) std::ranges::move(scanner.finish(skipped), std::back_inserter(drafts));
-  std::erase_if(drafts, [](const RunDraft& draft) { return draft.rows.empty(); });
   std::ranges::stable_sort(drafts, {}, [](const RunDraft& draft) { return draft.rows.front().line; });
 
   const auto tasks = static_cast<int>(std::ranges::count_if(speakers.labels, is_task_label));

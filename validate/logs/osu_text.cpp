@@ -37,10 +37,13 @@ class OsuScanner {
     for (const NcclDebugRecord& record : records)
       learn_from_debug_message(record.message, reading_ ? runs_.back() : next_);
     if (!records.empty()) return;
-    const Words words = words_of(line.text);
+    constexpr std::size_t longest_line = 20'000;
+    const Words words = words_of(line.text.substr(0, longest_line));
     if (is_title(words)) {
+      check_log_rows(++rows_, source_);
       start_run(line, words);
     } else if (reading_ && as_number<std::uint64_t>(words[0]) && !row_start(words)) {
+      check_log_rows(++rows_, source_);
       read_row(line.number, words);
     } else if (read_debug_version(line.text)) {
       learn_from_debug_message(line.text, reading_ && runs_.back().points.empty() ? runs_.back() : next_);
@@ -100,6 +103,7 @@ class OsuScanner {
   MeasuredRun next_;  // what NCCL printed before the title
   bool reading_ = false;
   int size_factor_ = 1;
+  std::size_t rows_ = 0;  // titles too, since each starts a run
 };
 
 }  // namespace

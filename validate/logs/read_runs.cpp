@@ -119,6 +119,11 @@ struct Gathering {
 
 }  // namespace
 
+void check_log_rows(std::size_t rows, const std::string& source) {
+  if (rows <= limits::log_rows) return;
+  throw InputError(source, fmt::format("is over the limit of {} rows", limits::log_rows), "keep fewer runs in a file");
+}
+
 std::vector<MeasuredRun> find_runs(std::string_view text, const std::string& source, const RunHints& hints,
                                    Notes& skipped) {
   std::vector<MeasuredRun> runs;

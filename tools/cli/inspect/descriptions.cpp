@@ -80,6 +80,7 @@ std::optional<Report> describe_mpi_rules(const InspectedFile& file) {
 }
 
 std::optional<Report> describe_tuning_table(const InspectedFile& file) {
+  if (std::ssize(file.text) > limits::description_file.count()) return std::nullopt;
   const TuningTable table = parse_tuning_table(file.text);
   if (table.rules.empty() && table.heading.empty()) return std::nullopt;
   Report report = file.is("tuning", "a tuning table of " + counted(std::ssize(table.rules), "rule"));

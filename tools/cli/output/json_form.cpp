@@ -45,6 +45,16 @@ Value from_json(const Json& json) {
   return items;
 }
 
+struct DepthCheck : nlohmann::detail::json_sax_acceptor<Json> {
+  static constexpr int deepest = 100;
+  int depth = 0;
+
+  bool start_object(std::size_t /*size*/) { return ++depth < deepest; }
+  bool start_array(std::size_t /*size*/) { return ++depth < deepest; }
+  bool end_object() { return depth-- > 0; }
+  bool end_array() { return depth-- > 0; }
+};
+
 }  // namespace
 
 std::string json_line(const Value& value) {
@@ -52,9 +62,9 @@ std::string json_line(const Value& value) {
 }
 
 Value value_of_json(std::string_view text) {
-  constexpr int deepest = 100;  // from_json recurses
-  const auto shallow = [](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) { return depth < deepest; };
-  return from_json(Json::parse(text, shallow, false, true));
+  // Copies and from_json recurse. The library's callbacks could bound that, but take quadratic time over a long list.
+  DepthCheck check;
+  return Json::sax_parse(text, &check, Json::input_format_t::json, true, true) ? from_json(Json::parse(text, nullptr, false, true)) : Value();
 }
 
 std::string render_json(const Report& report, std::string_view command) {
