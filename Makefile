@@ -25,6 +25,9 @@ test-gpu: build
 	@cmake --build --preset release --parallel $(JOBS) --target test_measure
 	tools/test-gpu
 
+# CMake's own choice. pip's is g++, which ccache takes for another compiler.
+python test-python: export CXX := $(or $(shell printenv CXX),c++)
+
 # A wheel in build/dist, installed in build/venv.
 python: build
 	@tools/setup python

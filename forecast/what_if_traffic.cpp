@@ -41,6 +41,10 @@ char separator_of(std::string_view line) {
   return ' ';
 }
 
+std::string_view name_of(char separator) {
+  return separator == '\t' ? "tabs" : separator == ';' ? "semicolons" : separator == ',' ? "commas" : "spaces";
+}
+
 Cells cells_of(std::string_view line, char separator) {
   using Csv = boost::escaped_list_separator<char>;
   const Csv csv("", std::string(1, separator), "\"");
@@ -195,7 +199,7 @@ TrafficMatrix::TrafficMatrix(std::string_view text, std::string file) : file_(st
     if (row.cells.size() != rows.size()) {
       throw InputError(fmt::format("{}:{}", file_, row.line),
                        fmt::format("has {} entries, but the table has {} rows", row.cells.size(), rows.size()),
-                       shape_fix);
+                       fmt::format("{}, and part every row by {}", shape_fix, name_of(separator)));
     }
     for (std::size_t to = 0; to < rows.size(); ++to) {
       const auto place = [&] { return fmt::format("{}:{}: from rank {} to rank {}", file_, row.line, from, to); };

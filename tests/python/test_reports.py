@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import subprocess
-import unittest
 
 from selenium import webdriver
 from selenium.webdriver import ActionChains
@@ -168,7 +167,3 @@ class Reports(InScratchFolder):
         self.check(page)
         self.assertEqual(self.charts("chart.data.datasets.map(({data}) => data.length)"), [[640]])
         self.assertIn("And 140 more rows", self.text("details"))
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -8,6 +8,8 @@ using nlohmann::json;
 TEST_CASE("inspect tells what a trace holds and what would be replayed") {
   const json trace = collcast_json("inspect examples/data-parallel-trace.json");
   CHECK(trace.at("kind") == "traces");
+  CHECK(trace.at("format") == "collcast-output");
+  CHECK(trace.at("layout") == "kineto");
   CHECK(trace.at("ranks") == 16);
   CHECK(trace.at("gpu") == "h100-sxm");
   CHECK(trace.at("replayed_calls") == 4);

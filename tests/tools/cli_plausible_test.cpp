@@ -116,6 +116,8 @@ TEST_CASE("inspect knows the rules that tune writes for MPI") {
                   {folder.path(library)});
     CHECK(collcast_json("inspect", {folder.path(library)}).at("library") == library);
   }
+  const std::string miscounted = folder.write("miscounted", "1\n2\n1\n4\n2\n0 1 0 0\n");
+  CHECK(collcast_json("inspect", {miscounted}).at("unusable").is_string());
 }
 
 }  // namespace

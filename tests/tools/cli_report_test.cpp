@@ -10,11 +10,12 @@ TEST_CASE("a report changes nothing that is printed, and is the same each time")
   const Words page{"--report", folder.path("page.html")};
   for (const std::string line :
        {"predict all_reduce --cluster dgx-h100 --sizes 0,1M", "predict all_reduce --cluster dgx-h100 --sizes 0",
-        "predict all_reduce --cluster dgx-h100 --gpus-per-node 1", "compare all_gather --cluster dgx-a100 --nodes 2 --sizes 0,1M,1M",
+        "predict all_reduce --cluster dgx-h100 --gpus-per-node 1",
+        "compare all_gather --cluster dgx-a100 --nodes 2 --sizes 0,1M,1M",
         "simulate all_reduce --cluster dgx-h100 --nodes 2 --sizes 1M,4M --busiest-links 1",
         "validate examples/pairs --cluster dgx-h100", "tune all_reduce --cluster dgx-a100 --nodes 2 --sizes 1M",
-        "replay examples/data-parallel-trace.json", "plan alltoall --sizes 1G --cluster dgx-h100 --nodes 4 --target 1us",
-        "sweep examples/study.json"}) {
+        "replay examples/data-parallel-trace.json",
+        "plan alltoall --sizes 1G --cluster dgx-h100 --nodes 4 --target 1us", "sweep examples/study.json"}) {
     CAPTURE(line);
     const Outcome plain = run_collcast(line + " --format json");
     const Outcome reported = run_collcast(line + " --format json", page);
@@ -30,10 +31,14 @@ TEST_CASE("a report changes nothing that is printed, and is the same each time")
 
 TEST_CASE("a simulation's page has the links of every tier, however few are listed") {
   const ScratchFolder folder;
-  run_collcast("simulate all_reduce --cluster dgx-h100 --nodes 2 --sizes 64M --busiest-links 0 --report", {folder.path("page.html")});
+  run_collcast("simulate all_reduce --cluster dgx-h100 --nodes 2 --sizes 64M --busiest-links 0 --report",
+               {folder.path("page.html")});
   const std::string page = file_text(folder.path("page.html"));
   CHECK(mentions(page, "8 NICs in each of 2 nodes"));
-  CHECK(!mentions(page, "not among the links in use"));
+  // Two nodes share every rail's leaf, so only the spines are idle.
+  const std::size_t idle = page.find("not among the links in use");
+  CHECK(idle < page.find("Leaf switches"));
+  CHECK(idle == page.rfind("not among the links in use"));
 }
 
 TEST_CASE("a report never replaces another file, and is refused before the work") {

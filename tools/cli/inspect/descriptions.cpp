@@ -8,11 +8,11 @@
 #include "search/mpi/rules_review.hpp"
 #include "search/plan/parts.hpp"
 #include "tools/cli/inspect/file_kinds.hpp"
-#include "tools/cli/output/workload_parts.hpp"
-#include "tools/cli/sweep/study_file.hpp"
 #include "tools/cli/inspect/hardware.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/output/rule_parts.hpp"
+#include "tools/cli/output/workload_parts.hpp"
+#include "tools/cli/sweep/study_file.hpp"
 
 namespace collcast::cli {
 namespace {
@@ -75,7 +75,14 @@ std::optional<Report> describe_mpi_rules(const InspectedFile& file) {
   Report report =
       file.is("tuning", fmt::format("rules for {} with {}, which 'table show' lists and 'table lint' checks",
                                     name_of(review->library), counted(std::ssize(review->decisions), "decision")));
-  append(report.facts, {{"library", review->library}, {"decisions", std::ssize(review->decisions)}});
+  std::optional<std::string> obstacle;
+  const auto fault = std::ranges::find(review->findings, TableFinding::Kind::unreadable, &TableFinding::kind);
+  if (fault != review->findings.end()) {
+    obstacle = fault->message;
+    report.heading.push_back("Unusable " + *obstacle);
+  }
+  append(report.facts,
+         {{"library", review->library}, {"decisions", std::ssize(review->decisions)}, {"unusable", obstacle}});
   return report;
 }
 

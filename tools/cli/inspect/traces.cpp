@@ -31,7 +31,7 @@ void describe_records(const TraceSummary& summary, Report& report) {
     total += tally.bytes;
   }
   report.tables.push_back(std::move(table));
-  append(report.facts, {{"format", summary.format},
+  append(report.facts, {{"layout", summary.format},
                         {"rank", summary.rank},
                         {"ranks", summary.ranks},
                         {"counts", count_facts},
