@@ -39,12 +39,12 @@ struct ToObject {
   py::object operator()(const cli::List& items) const {
     py::list list;
     for (const cli::Value& item : items) list.append(std::visit(*this, item.data()));
-    return std::move(list);
+    return list;
   }
   py::object operator()(const cli::Fields& fields) const {
     py::dict dict;
     for (const cli::Field& field : fields) dict[py::str(field.key)] = std::visit(*this, field.value.data());
-    return std::move(dict);
+    return dict;
   }
   template <class Number>
   py::object operator()(Number number) const {
