@@ -125,9 +125,10 @@ struct Forecaster::State {
       result.notes.insert(result.notes.end(), more.begin(), more.end());
     }
     if (connections_bind(call, device, parameters)) {
-      result.notes.emplace_back(
-          "the limit NIC is here the most that one connection carries, so faster NICs would not help; more channels "
-          "would, which NCCL_NCHANNELS_PER_NET_PEER gives to send and receive");
+      result.notes.push_back(fmt::format(
+          "the limit NIC of {} by {} is the most that one connection carries, so faster NICs would not help that "
+          "call; more channels would, which NCCL_NCHANNELS_PER_NET_PEER gives to send and receive",
+          name_of(call.call.collective), configuration.algorithm));
     }
     if (unmeasured) result.notes.push_back(std::move(*unmeasured));
     if (range.far_from_logs) {

@@ -42,12 +42,13 @@ double read_ratio(const JsonValue& value) {
 }
 
 ClusterRequest read_fabric(const JsonValue& fabric) {
-  fabric.allow_keys(
-      {"radix", "rail_optimised", "oversubscription", "spine_oversubscription", "sharp", "routing", "placement"});
+  fabric.allow_keys({"radix", "rail_optimised", "oversubscription", "spine_oversubscription", "sharp", "routing",
+                     "placement", "full_leaves"});
   ClusterRequest request;
   if (const auto value = fabric.find("radix")) request.radix = value->count(limits::least_radix, limits::radix);
   if (const auto value = fabric.find("rail_optimised")) request.rail_optimised = value->flag();
   if (const auto value = fabric.find("oversubscription")) request.oversubscription = read_ratio(*value);
+  if (const auto value = fabric.find("full_leaves")) request.full_leaves = value->flag();
   if (const auto value = fabric.find("spine_oversubscription")) request.spine_oversubscription = read_ratio(*value);
   if (const auto value = fabric.find("sharp")) request.sharp = value->flag();
   if (const auto value = fabric.find("routing")) request.routing = value->name<Routing>("routing");
@@ -114,8 +115,8 @@ void ScenarioFile::complete(ClusterRequest& request) const {
   const auto fill = [&](auto... fields) { ((request.*fields = request.*fields ? request.*fields : own.*fields), ...); };
   if (!request.placement) fill(&ClusterRequest::slots);
   fill(&ClusterRequest::radix, &ClusterRequest::rail_optimised, &ClusterRequest::oversubscription,
-       &ClusterRequest::spine_oversubscription, &ClusterRequest::sharp, &ClusterRequest::routing,
-       &ClusterRequest::placement, &ClusterRequest::seed);
+       &ClusterRequest::spine_oversubscription, &ClusterRequest::full_leaves, &ClusterRequest::sharp,
+       &ClusterRequest::routing, &ClusterRequest::placement, &ClusterRequest::seed);
 }
 
 void ScenarioFile::complete(Environment& environment) const {

@@ -81,7 +81,7 @@ class WorkloadTuner {
   }
 
  private:
-  const Forecaster& group_of(int kind) { return groups_.of(graph_.groups[graph_.kinds[kind].group], graph_.ranks); }
+  const Forecaster& group_of(int kind) const { return *costs_[kind].group; }
 
   std::vector<Shape> find_shapes(Duration all_exposed) {
     const Timetable table = timetable(graph_, times_of(costs_));

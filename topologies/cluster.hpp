@@ -65,6 +65,7 @@ struct Fabric {
   std::vector<int> slots;  // listed placement: the fabric position of each node
   std::uint64_t seed = 1;  // of random placement and ECMP hashes
   ImportedFabric imported;
+  bool full_leaves = false;  // oversubscription turns a leaf's spare ports down, where otherwise they stay empty
 
   bool operator==(const Fabric&) const = default;
 };

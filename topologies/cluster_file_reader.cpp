@@ -111,7 +111,7 @@ Node read_graph(const JsonValue& object, const GpuModel& gpu) {
 
 void read_fabric(const JsonValue& object, Fabric& fabric) {
   object.allow_keys({"network", "radix", "rail_optimised", "oversubscription", "spine_oversubscription", "sharp",
-                     "routing", "placement", "slots", "seed", "imported"});
+                     "routing", "placement", "slots", "seed", "imported", "full_leaves"});
   if (const auto value = object.find("imported")) fabric.imported = read_imported_fabric(*value);
   if (const auto value = object.find("network")) fabric.network = value->name<NetworkKind>("network");
   if (const auto value = object.find("radix")) fabric.radix = value->count(limits::least_radix, limits::radix);
@@ -122,6 +122,7 @@ void read_fabric(const JsonValue& object, Fabric& fabric) {
   if (const auto value = object.find("spine_oversubscription")) {
     fabric.spine_oversubscription = value->number(1, limits::oversubscription);
   }
+  if (const auto value = object.find("full_leaves")) fabric.full_leaves = value->flag();
   if (const auto value = object.find("sharp")) fabric.sharp = value->flag();
   if (const auto value = object.find("routing")) fabric.routing = value->name<Routing>("routing");
   if (const auto value = object.find("seed")) fabric.seed = value->seed();

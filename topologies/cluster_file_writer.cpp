@@ -91,6 +91,7 @@ Json fabric_json(const Fabric& fabric) {
               {"routing", name_of(fabric.routing)},
               {"placement", name_of(fabric.placement)},
               {"seed", fabric.seed}};
+  if (fabric.full_leaves) object["full_leaves"] = true;
   if (fabric.placement == Placement::listed) object["slots"] = fabric.slots;
   if (fabric.imported) object["imported"] = imported_fabric_json(fabric.imported);
   return object;

@@ -32,6 +32,7 @@ void override_fabric(Cluster& cluster, const ClusterRequest& request) {
   override_with(fabric.network, request.network);
   override_with(fabric.radix, request.radix);
   override_with(fabric.rail_optimised, request.rail_optimised);
+  override_with(fabric.full_leaves, request.full_leaves);
   override_with(fabric.oversubscription, request.oversubscription);
   override_with(fabric.spine_oversubscription, request.spine_oversubscription);
   if (request.network && request.network != NetworkKind::ib) fabric.sharp = false;
@@ -83,8 +84,9 @@ void assume_nics(NodeRecipe& recipe, const Cluster& cluster, int gpus, Notes& no
   const UsualNetwork usual = usual_network(find_gpu(cluster.gpu.name), cluster.fabric.network);
   const int nics = recipe.nics.value_or(std::min(usual.nics, gpus));
   const Rate rate = recipe.nic_rate.value_or(usual.nic_rate);
-  notes.push_back(fmt::format("assuming {} x {:g}Gb/s {} a node; --nics, --nic-rate and --network change that", nics,
-                              rate.in_gigabits(), name_of(usual.kind)));
+  const char* open = recipe.nics ? "--nic-rate" : recipe.nic_rate ? "--nics" : "--nics, --nic-rate";
+  notes.push_back(fmt::format("assuming {} x {:g}Gb/s {} a node; {} and --network change that", nics,
+                              rate.in_gigabits(), name_of(usual.kind), open));
   recipe.nics = nics;
   recipe.nic_rate = rate;
 }

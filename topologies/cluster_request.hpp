@@ -30,6 +30,7 @@ struct ClusterRequest {
   std::optional<std::uint64_t> seed;
   std::optional<std::string> fabric;  // the path of an ibnetdiscover dump or a Slurm topology.conf
   std::optional<std::string> hosts;   // a Slurm host list
+  std::optional<bool> full_leaves;
 };
 
 // Throws InputError for a cluster that cannot exist or is past the limits. What it assumes goes to `notes`.

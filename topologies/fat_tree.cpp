@@ -47,7 +47,8 @@ FatTree::FatTree(const Cluster& cluster)
   port_rate_ = cluster.node.network_rate() / nics;
   rails_ = fabric.rail_optimised ? nics : 1;
   const int ports_per_node = nics / rails_;  // on one leaf
-  nodes_per_leaf_ = std::max(1, radix_ / 2 / ports_per_node);
+  const double ratio = fabric.full_leaves ? oversubscription_ : 1;
+  nodes_per_leaf_ = std::max(1, static_cast<int>(radix_ * ratio / (ratio + 1)) / ports_per_node);
   downlinks_per_leaf_ = nodes_per_leaf_ * ports_per_node;
   // With no core above it, all of a spine's ports face down.
   const int rows = leaves() <= radix_ ? leaves() / rails_ : std::max(1, radix_ / 2 / rails_);

@@ -16,7 +16,8 @@ struct NicId {
 std::vector<int> shuffled_slots(const Cluster& cluster, int positions);
 
 // The switches of a cluster's fabric, by arithmetic. Leaves form pods under spines, and a core joins the pods.
-// Half of a switch's ports face down, and oversubscription takes uplinks away. It says nothing of an imported fabric.
+// Half of a switch's ports face down, and oversubscription takes uplinks away; only a full leaf turns those ports down.
+// It says nothing of an imported fabric.
 class FatTree {
  public:
   explicit FatTree(const Cluster& cluster);

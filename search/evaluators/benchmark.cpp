@@ -9,9 +9,9 @@
 #include "common/tuning_file.hpp"
 #include "common/words.hpp"
 #include "search/deploy/deployment.hpp"
-#include "search/evaluators/process.hpp"
 #include "search/mpi/rules.hpp"
 #include "validate/logs/read_runs.hpp"
+#include "validate/measure/process.hpp"
 
 namespace collcast {
 namespace {

@@ -34,12 +34,15 @@ PartCounts parts_of(const Cluster& cluster) {
   parts[Part::gpu] = nodes * cluster.node.count(DeviceKind::gpu);
   if (cluster.nvlink_domain > 1) parts[Part::nvlink_domain] = ceil_div(nodes, cluster.nvlink_domain);
   if (!cluster.needs_network()) return parts;
-  const FatTree tree(cluster);
-  const std::int64_t between_switches =
-      (tree.tiers() > 1 ? std::int64_t{tree.leaves()} * tree.uplinks_per_leaf() : 0) +
-      (tree.tiers() > 2 ? std::int64_t{tree.spine_switches()} * tree.uplinks_per_spine() : 0);
   parts[Part::nic] = nodes * cluster.node.count(DeviceKind::nic);
-  parts[Part::fabric_switch] = tree.leaves() + tree.spine_switches() + tree.core_switches();
+  // A tree that does not block is no faster than one switch, which has no need of uplinks.
+  const bool one_switch = parts[Part::nic] <= cluster.fabric.radix && cluster.fabric.oversubscription <= 1;
+  const FatTree tree(cluster);
+  const int tiers = one_switch ? 1 : tree.tiers();
+  const std::int64_t between_switches =
+      (tiers > 1 ? std::int64_t{tree.leaves()} * tree.uplinks_per_leaf() : 0) +
+      (tiers > 2 ? std::int64_t{tree.spine_switches()} * tree.uplinks_per_spine() : 0);
+  parts[Part::fabric_switch] = one_switch ? 1 : tree.leaves() + tree.spine_switches() + tree.core_switches();
   parts[Part::port] = parts[Part::nic] + 2 * between_switches;
   parts[Part::cable] = parts[Part::nic] + between_switches;
   return parts;

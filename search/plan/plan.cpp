@@ -17,6 +17,28 @@ namespace {
 constexpr double least_gain = 1.001;  // a dearer design that is faster by less is not on the front
 
 // Rails take a leaf for each NIC of a node, however few the nodes, so a small cluster is also tried without them.
+// The cluster as it is asked for, and with fewer leaves in each way that the request leaves open.
+std::vector<Cluster> wirings_of(const ClusterRequest& wanted, Notes& notes) {
+  const Cluster asked = build_cluster(wanted, notes);
+  if (asked.fabric.imported)
+    throw InputError("--cluster", "has a real fabric, and a plan designs its own", "give a cluster without one");
+  std::vector<Cluster> wirings{asked};
+  if (!asked.needs_network()) return wirings;
+  const FatTree tree(asked);
+  if (!wanted.rail_optimised && asked.fabric.rail_optimised && tree.leaves() > 1 &&
+      asked.nodes < tree.nodes_per_leaf()) {
+    ClusterRequest without_rails = wanted;
+    without_rails.rail_optimised = false;
+    wirings.push_back(build_cluster(without_rails, notes));
+  }
+  for (std::size_t index = 0, count = wanted.full_leaves ? 0 : wirings.size(); index < count; ++index) {
+    Cluster full = wirings[index];
+    full.fabric.full_leaves = true;
+    if (FatTree(full).leaves() < FatTree(wirings[index]).leaves()) wirings.push_back(std::move(full));
+  }
+  return wirings;
+}
+
 void add_clusters(const PlanRequest& request, Plan& plan) {
   const auto* traced = std::get_if<Workload>(&request.work);
   const auto add = [&](Cluster cluster) {
@@ -28,17 +50,8 @@ void add_clusters(const PlanRequest& request, Plan& plan) {
       plan.clusters.push_back(std::move(cluster));
     }
   };
-  for (ClusterRequest wanted : request.clusters) {
-    const Cluster cluster = build_cluster(wanted, plan.notes);
-    if (cluster.fabric.imported)
-      throw InputError("--cluster", "has a real fabric, and a plan designs its own", "give a cluster without one");
-    add(cluster);
-    const FatTree tree(cluster);
-    if (cluster.needs_network() && !wanted.rail_optimised && cluster.fabric.rail_optimised && tree.leaves() > 1 &&
-        cluster.nodes < tree.nodes_per_leaf()) {
-      wanted.rail_optimised = false;
-      add(build_cluster(wanted, plan.notes));
-    }
+  for (const ClusterRequest& wanted : request.clusters) {
+    for (Cluster& cluster : wirings_of(wanted, plan.notes)) add(std::move(cluster));
   }
 }
 

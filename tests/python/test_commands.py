@@ -49,6 +49,16 @@ class SameAsTheCommandLine(InScratchFolder):
             collcast.tune("all_reduce", strategy="anneal", seed=5, **job), f"tune {flags} --strategy anneal --seed 5"
         )
 
+    def test_replay_and_plan(self) -> None:
+        trace = ROOT / "examples/data-parallel-trace.json"
+        self.assert_same(collcast.replay(trace, nodes=8), "replay --nodes 8", trace)
+        model = ROOT / "examples/models/llama-3.1-70b.json"
+        self.assert_same(
+            collcast.plan(model=model, global_batch=64, cluster="dgx-h100", nodes=[8, 16], nics=(2, 8), tp=8),
+            "plan --global-batch 64 --cluster dgx-h100 --nodes 8,16 --nics 2,8 --tp 8 --model",
+            model,
+        )
+
     def test_logs_and_catalogues(self) -> None:
         ours = self.folder / "our cluster.json"
         self.assert_same(collcast.clusters(), "clusters list")

@@ -46,7 +46,7 @@ KINDS = {
     ),
     "plan-all": (
         "plan alltoall --sizes 1G --gpu h100-sxm --nodes 64,128 --nics 2,4,8 --oversubscription 1,2,4 --all",
-        "Of 18 designs",
+        "the Pareto front",
     ),
     "sweep": ("sweep examples/study.json", "18 points of predict"),
 }

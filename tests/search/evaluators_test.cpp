@@ -6,12 +6,12 @@
 #include "common/files.hpp"
 #include "search/evaluators/benchmark.hpp"
 #include "search/evaluators/journal.hpp"
-#include "search/evaluators/process.hpp"
 #include "search/evaluators/recorded.hpp"
 #include "search/tuning.hpp"
 #include "tests/search/jobs.hpp"
 #include "tests/search/mpi_launch.hpp"
 #include "tests/support/support.hpp"
+#include "validate/measure/process.hpp"
 
 namespace collcast::testing {
 namespace {

@@ -54,4 +54,36 @@ TEST_CASE("a report never replaces another file, and is refused before the work"
   check_refused("clusters list --report page.html", "unknown flag");
 }
 
+TEST_CASE("a page's conclusion claims no more than the result") {
+  const ScratchFolder folder;
+  const auto page_of = [&](const std::string& line, Words more = {}) {
+    more.insert(more.end(), {"--report", folder.path("page.html")});
+    run_collcast(line, more);
+    return file_text(folder.path("page.html"));
+  };
+  const std::string compare = "compare all_reduce --cluster dgx-h100 --nodes 4 --sizes 1M ";
+  CHECK(mentions(page_of(compare + "--algorithm nvls-tree"), "nothing among the configurations asked for"));
+  CHECK(mentions(page_of(compare + "--env NCCL_PROTO=LL"), "NCCL with your settings is forecast"));
+  CHECK(mentions(page_of("validate examples/all_reduce-dgx-h100-slow.log --cluster dgx-h100"),
+                 "Note: these times cannot tell"));
+  CHECK(
+      mentions(page_of("plan --model examples/models/mixtral-8x7b.json --global-batch 64 --cluster dgx-h100 --nodes 8 "
+                       "--tp 2 --pp 2 --ep 8 --radix 128 --target 60s"),
+               "128-port switches, rails, cp 1, ep 8"));
+
+  const auto swept = [&](const std::string& body) {
+    return page_of("sweep", {folder.write("s.json", "{\"version\": 1, " + body + "}")});
+  };
+  const std::string job =
+      R"("fixed": {"model": "examples/models/llama-3.1-70b.json", "global-batch": 128, "cluster": "dgx-h100", "nodes": 32, "recompute": "full", "pp": 1)";
+  CHECK(mentions(swept(R"("command": "replay", )" + job + R"(}, "axes": {"tp": [2, 8]})"),
+                 "not fitting in GPU memory: 1 point"));
+  CHECK(mentions(swept(R"("command": "plan", )" + job + R"(}, "axes": {"target": ["1ms", "60s"]})"),
+                 "not fitting in GPU memory: 1 point"));
+  CHECK(mentions(
+      swept(
+          R"("command": "predict", "fixed": {"collective": "reduce", "cluster": "dgx-h100"}, "axes": {"sizes": ["1M", "4M"]})"),
+      "Fastest: 1 MiB."));
+}
+
 }  // namespace collcast::testing

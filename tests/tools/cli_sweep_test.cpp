@@ -50,7 +50,10 @@ TEST_CASE("other commands can be swept") {
 TEST_CASE("a swept replay gives the step at each point") {
   const ScratchFolder folder;
   const std::string trace = "examples/data-parallel-trace.json";
-  const std::string path = folder.write("s.json", fmt::format(R"({{"version": 1, "command": "replay", "fixed": {{"trace": "{}"}}, "axes": {{"nodes": [2, 8]}}}})", trace));
+  const std::string path = folder.write(
+      "s.json",
+      fmt::format(R"({{"version": 1, "command": "replay", "fixed": {{"trace": "{}"}}, "axes": {{"nodes": [2, 8]}}}})",
+                  trace));
   const auto rows = collcast_json("sweep", {path, "--report", folder.path("page.html")})["rows"];
   REQUIRE(rows.size() == 2);
   CHECK(rows[1]["step_time_us"] == collcast_json("replay --nodes 8", {trace})["step_time_us"]);
@@ -110,4 +113,20 @@ TEST_CASE("what would fail at every point is refused before any") {
   refused(study(R"("nodes": [1])", "", "sweep"), "command for a study");
   refused(R"({"version": 2})", "newer");
   check_refused("sweep --mpi /no/such/libmpi.so", "no MPI library", {folder.write("s.json", study(""))});
+}
+
+TEST_CASE("a null level takes away a variable that is fixed") {
+  const ScratchFolder folder;
+  const auto stock = collcast_json("predict all_reduce --cluster dgx-a100 --sizes 1M")["rows"][0];
+  for (const auto& [fixed, axis] : {std::pair(R"(, "NCCL_ALGO": "Tree")", R"("NCCL_ALGO": [null, "Tree"])"),
+                                    std::pair(R"(, "env": {"NCCL_ALGO": "Tree"})", R"("NCCL_ALGO": [null, "Tree"])"),
+                                    std::pair(R"(, "NCCL_ALGO": "Tree")", R"("env": [{"NCCL_ALGO": null}, {}])"),
+                                    std::pair(R"(, "env": "NCCL_ALGO=Tree")", R"("env": [null, {}])")}) {
+    const auto rows = collcast_json("sweep", {folder.write("s.json", study(axis, fixed))})["rows"];
+    CHECK(rows[0]["time_us"] == stock["time_us"]);
+    CHECK(rows[2]["algorithm"] == "tree");
+    CHECK(rows[2]["time_us"] != stock["time_us"]);
+  }
+  check_refused("sweep", "list the values",
+                {folder.write("s.json", study(R"("nics": {"from": 1, "to": 2, "step": 0.5})"))});
 }

@@ -134,4 +134,40 @@ TEST_CASE("a plan counts switches, ports and cables, and prices them") {
   CHECK(close[2]["tied_with_previous"] == true);
 }
 
+TEST_CASE("a plan buys no more switches than the wiring needs") {
+  const std::string call = "plan alltoall --sizes 1G --cluster dgx-h100 ";
+  const json small = collcast_json(call + "--nodes 8")["rows"][0];
+  CHECK(small["switches"] == 1);
+  CHECK(small["cables"] == 64);
+
+  // At 3:1 a full leaf has 48 ports down and 16 up, so 3,072 NICs need 64 leaves, and their uplinks 16 spines.
+  const json full = collcast_json(call + "--nodes 384 --oversubscription 3")["rows"][0];
+  CHECK(full["full_leaves"] == true);
+  CHECK(full["switches"] == 64 + 16);
+  CHECK(full["cables"] == 3072 + 1024);
+  const ScratchFolder folder;
+  const std::string file = folder.path("full.json");
+  collcast_json("clusters show --cluster dgx-h100 --nodes 384 --oversubscription 3 --full-leaves --output", {file});
+  CHECK(collcast_json("predict alltoall --sizes 1G --cluster", {file})["rows"][0]["time_us"] == full["time_us"]);
+  CHECK(collcast_json(call + "--nodes 384 --oversubscription 3 --no-full-leaves")["rows"][0]["switches"] == 146);
+}
+
+TEST_CASE("a scaled job has more tokens, and a cap on SMs counts against a table's gain") {
+  const json scaled = collcast_json("replay examples/data-parallel-trace.json --tokens 1000 --nodes 8");
+  CHECK(scaled["tokens_per_second"].get<double>() == Approx(4000 / (scaled["step_time_us"].get<double>() / 1e6)));
+  check_refused("replay" + llama + "--cluster dgx-h100 --tokens 5", "only with traces");
+  check_refused("plan alltoall --sizes 1G --cluster dgx-h100 --compute-speedup 2", "only with traces");
+
+  const std::string job = llama + "--cluster dgx-h100 --nodes 8 --tp 8 --pp 4";
+  const json capped = collcast_json("tune --max-sms 2" + job);
+  CHECK(capped["stock_step_time_us"] == collcast_json("replay" + job)["step_time_us"]);
+  CHECK(capped["speedup"] < 1);
+}
+
+TEST_CASE("a Slurm block with no hosts is pointed out") {
+  const ScratchFolder folder;
+  const std::string file = folder.write("topology.conf", "BlockName=a Nodes=n[1-4]\nBlockName=b\n");
+  CHECK(mentions(run_collcast("clusters show --gpu h100-sxm --fabric", {file}).err, "'b' has no Nodes="));
+}
+
 }  // namespace collcast::testing

@@ -175,4 +175,28 @@ TEST_CASE("a job is scaled in the groups that reach across it") {
   CHECK(mentions(refusal([&] { with_ranks(workload, 64); }), "none of its groups"));
 }
 
+TEST_CASE("a group stands for its untraced copies, of which the slowest sets the time") {
+  const auto replayed = [](int ranks, int members, int first, Notes& notes) {
+    Workload workload = job_of(ranks, {{all_reduce(256_MiB, 0)}});
+    workload.groups = {spaced(members, 1, first)};
+    return replay(workload, dgx_h100(3), {}, notes).step.time.count();
+  };
+  // Of the groups of six in nodes of eight, the second has 2 + 4 ranks and the third 4 + 2.
+  Notes notes;
+  const double inside = replayed(6, 6, 0, notes);
+  CHECK(notes.empty());
+  const double straddling = std::max(replayed(23, 6, 6, notes), replayed(23, 6, 12, notes));
+  CHECK(straddling > 1.5 * inside);
+  CHECK(replayed(24, 6, 0, notes) == straddling);
+  CHECK(mentions(notes.back(), "the slowest sets the time"));
+}
+
+TEST_CASE("a trace that waits for its host is told from one that computes") {
+  Operation late = compute(10);
+  late.gap = Duration(30);
+  CHECK(mentions(host_pace_notes(job_of(2, {{late, all_reduce(1_MiB, 0)}})).at(0), "only 25%"));
+  CHECK(host_pace_notes(job_of(2, {{late, compute(100)}})).empty());
+  CHECK(host_pace_notes(job_of(2, {{all_reduce(1_MiB, 0)}})).empty());
+}
+
 }  // namespace collcast::testing

@@ -193,4 +193,11 @@ TEST_CASE("a layout that cannot run names its flag") {
   CHECK(flag(job_of({.ranks = 8, .tensor = 2, .pipeline = 2})).empty());
 }
 
+TEST_CASE("older families' own keys are understood, and an encoder is refused") {
+  CHECK(plain_model(R"(, "n_head_kv": 2)").kv_heads == 2);
+  const Transformer qwen = plain_model(R"(, "model_type": "qwen", "intermediate_size": 6000)");
+  CHECK(qwen.mlp_matrices * qwen.mlp_width == 9000);
+  CHECK(mentions(refusal([] { plain_model(R"(, "model_type": "roberta")"); }), "only decoders"));
+}
+
 }  // namespace collcast::testing

@@ -79,6 +79,7 @@ void check_flags(const FabricGraph& graph, const ClusterRequest& request) {
                      "leave out this flag, or the fabric");
   };
   refuse_if(request.radix.has_value(), "--radix");
+  refuse_if(request.full_leaves.has_value(), "--full-leaves");
   refuse_if(request.rail_optimised.has_value(), "--rail-optimised");
   refuse_if(graph.has_rates() && request.oversubscription.value_or(1) != 1, "--oversubscription");
   refuse_if(graph.has_rates() && request.spine_oversubscription.value_or(1) != 1, "--spine-oversubscription");

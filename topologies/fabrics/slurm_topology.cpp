@@ -132,6 +132,10 @@ class SlurmReader {
       children_.push_back({index, std::string(list("switches")), place_});
       if (settings.contains("level")) return;  // scontrol lists the hosts of every switch below as well
     }
+    if (list("nodes").empty() && list("switches").empty() && !std::exchange(has_empty_, true)) {
+      read_.notes.push_back(
+          fmt::format("warning: {}: {} has no Nodes=, so it holds no host", place_, quoted_text(name)));
+    }
     for (const std::string& host : expand_host_list(list("nodes"), place_)) add_host(host, index);
   }
 
@@ -157,6 +161,7 @@ class SlurmReader {
   std::vector<Children> children_;
   std::size_t mentions_ = 0;
   bool link_speeds_ = false;
+  bool has_empty_ = false;
 };
 
 }  // namespace

@@ -11,23 +11,7 @@
 namespace collcast {
 namespace {
 
-// The ranks of a group and of the siblings that are interleaved with it, and how many groups those are.
-struct Siblings {
-  std::vector<int> ranks;
-  int groups = 1;
-};
-
-Siblings siblings_of(const ProcessGroup& group, int job_ranks) {
-  const std::optional<int> stride = stride_of(group);
-  if (!stride) return {group.ranks};
-  const int shift = group.ranks.front() % *stride;
-  Siblings siblings{.groups = std::min(*stride, job_ranks - (group.ranks.back() - shift))};
-  siblings.ranks.reserve(group.ranks.size() * siblings.groups);
-  for (const int rank : group.ranks) {
-    for (int sibling = 0; sibling < siblings.groups; ++sibling) siblings.ranks.push_back(rank - shift + sibling);
-  }
-  return siblings;
-}
+constexpr std::size_t most_placements = 18;  // of one group: enough for every offset in a rack of 18 nodes
 
 void add_new(const Notes& more, Notes& notes) {
   for (const std::string& note : more) {
@@ -40,7 +24,7 @@ void add_new(const Notes& more, Notes& notes) {
 CallCost call_cost(const Forecaster& group, const Call& call, const Choice& choice) {
   const PricedCall priced = group.prepare(call, choice);
   const Estimate device = priced.on_device(group.parameters());
-  CallCost cost{group.predict(call, choice)};
+  CallCost cost{.prediction = group.predict(call, choice), .group = &group};
   const Duration printed = cost.prediction.time;
   cost.time.alone = group.setup().engine == Engine::model ? std::max(printed, device.time) : printed + device.overlap;
   for (const LinkClass link : every<LinkClass>) {
@@ -56,34 +40,45 @@ CallCost call_cost(const Forecaster& group, const Call& call, const Choice& choi
   return cost;
 }
 
-// On a regular fabric, what matters is where in an NVLink domain the ranks begin and how many tiers they span.
-std::vector<int> GroupForecasters::likeness(std::span<const int> members, int groups) const {
-  const int domain = cluster_.gpus_per_node * cluster_.nvlink_domain;
-  const bool networked = members.front() / domain != members.back() / domain;
-  const bool regular = cluster_.fabric.placement == Placement::packed && !cluster_.fabric.imported;
-  const int origin = networked && !regular ? 0 : members.front() / domain * domain;
-  std::vector<int> key{groups, 0};
-  if (networked && regular) {
-    key[1] = FatTree(cluster_).switches_between({members.front() / cluster_.gpus_per_node},
-                                                {members.back() / cluster_.gpus_per_node});
+GroupForecasters::Siblings GroupForecasters::siblings_of(const ProcessGroup& group, int job_ranks) {
+  Siblings siblings{group.ranks};
+  if (const std::optional<int> stride = stride_of(group)) {
+    const int shift = group.ranks.front() % *stride;
+    for (int& rank : siblings.ranks) rank -= shift;
+    siblings.groups = std::min(*stride, job_ranks - siblings.ranks.back());
+    siblings.period = *stride * static_cast<int>(group.ranks.size());
   }
-  for (std::size_t index = 0; index < members.size(); index += groups) key.push_back(members[index] - origin);
+  return siblings;
+}
+
+// On a regular fabric, what matters is where in an NVLink domain the ranks begin and how many tiers they span.
+std::vector<int> GroupForecasters::likeness(const Siblings& siblings) const {
+  const int domain = cluster_.gpus_per_node * cluster_.nvlink_domain;
+  const int first = siblings.ranks.front();
+  const int last = siblings.ranks.back() + siblings.groups - 1;
+  const bool networked = first / domain != last / domain;
+  const bool regular = cluster_.fabric.placement == Placement::packed && !cluster_.fabric.imported;
+  // Inside one domain, every node is like every other.
+  const int unit = networked ? domain : cluster_.gpus_per_node;
+  const int origin = networked && !regular ? 0 : first / unit * unit;
+  std::vector<int> key{siblings.groups, 0};
+  if (networked && regular)
+    key[1] = FatTree(cluster_).switches_between({first / cluster_.gpus_per_node}, {last / cluster_.gpus_per_node});
+  key.reserve(key.size() + siblings.ranks.size());
+  for (const int rank : siblings.ranks) key.push_back(rank - origin);
   return key;
 }
 
-const Forecaster& GroupForecasters::of(const ProcessGroup& group, int job_ranks) {
-  if (job_ranks > cluster_.ranks()) {
-    throw InputError("--nodes", fmt::format("the job has {} ranks, and the cluster {}", job_ranks, cluster_.ranks()),
-                     "give more nodes, or fewer --ranks");
-  }
-  const Siblings siblings = siblings_of(group, job_ranks);
-  std::vector<int> key = likeness(siblings.ranks, siblings.groups);
+const Forecaster& GroupForecasters::forecaster_of(const Siblings& siblings) {
+  std::vector<int> key = likeness(siblings);
   if (const auto known = forecasters_.find(key); known != forecasters_.end()) return known->second;
 
   std::vector<GpuId> members;
-  members.reserve(siblings.ranks.size());
-  for (const int rank : siblings.ranks)
-    members.push_back({rank / cluster_.gpus_per_node, rank % cluster_.gpus_per_node});
+  members.reserve(siblings.ranks.size() * siblings.groups);
+  for (const int first : siblings.ranks) {
+    for (int rank = first; rank < first + siblings.groups; ++rank)
+      members.push_back({rank / cluster_.gpus_per_node, rank % cluster_.gpus_per_node});
+  }
   Setup setup = setup_;
   setup.split = siblings.groups;
   const Forecaster& made =
@@ -92,20 +87,58 @@ const Forecaster& GroupForecasters::of(const ProcessGroup& group, int job_ranks)
   return made;
 }
 
+// A group stands for its copies further along the job, up to the next that the graph has itself.
+std::vector<const Forecaster*> GroupForecasters::placements(Siblings siblings, int job_ranks, const Tiles& own) {
+  std::vector<const Forecaster*> found{&forecaster_of(siblings)};
+  const int period = siblings.period;
+  if (period == 0 || job_ranks % period != 0 || siblings.ranks.front() % period != 0) return found;
+  while (found.size() < most_placements) {
+    for (int& rank : siblings.ranks) rank = (rank + period) % job_ranks;
+    if (own.contains(siblings.tile())) break;
+    const Forecaster* next = &forecaster_of(siblings);
+    if (std::ranges::count(found, next) == 0) found.push_back(next);
+  }
+  return found;
+}
+
+const CallCost& GroupForecasters::cost_on(const Forecaster& group, const Call& call) {
+  const std::tuple key(&group, call.collective, call.size, call.datatype);
+  auto known = costs_.find(key);
+  if (known == costs_.end()) {
+    known = costs_.emplace(key, call_cost(group, call)).first;
+    add_new(known->second.prediction.notes, notes_);
+  }
+  return known->second;
+}
+
 std::vector<CallCost> GroupForecasters::costs(const TaskGraph& graph) {
-  std::vector<const Forecaster*> groups(graph.groups.size());
+  constexpr double worth_a_note = 1.5;
+  if (graph.ranks > cluster_.ranks()) {
+    throw InputError("--nodes", fmt::format("the job has {} ranks, and the cluster {}", graph.ranks, cluster_.ranks()),
+                     "give more nodes, or fewer --ranks");
+  }
+  std::map<int, Siblings> used;
+  Tiles own;
+  for (const CallKind& kind : graph.kinds) {
+    if (used.contains(kind.group)) continue;
+    own.insert((used[kind.group] = siblings_of(graph.groups[kind.group], graph.ranks)).tile());
+  }
+  std::vector<std::vector<const Forecaster*>> placed(graph.groups.size());
+  for (auto& [group, siblings] : used) placed[group] = placements(std::move(siblings), graph.ranks, own);
+
   std::vector<CallCost> all;
   all.reserve(graph.kinds.size());
   for (const CallKind& kind : graph.kinds) {
-    const Forecaster*& group = groups[kind.group];
-    if (group == nullptr) group = &of(graph.groups[kind.group], graph.ranks);
-    const std::tuple key(group, kind.call.collective, kind.call.size, kind.call.datatype);
-    auto known = costs_.find(key);
-    if (known == costs_.end()) {
-      known = costs_.emplace(key, call_cost(*group, kind.call)).first;
-      add_new(known->second.prediction.notes, notes_);
+    const auto time = [&](const Forecaster* group) { return cost_on(*group, kind.call).time.alone; };
+    const auto [fastest, slowest] = std::ranges::minmax(placed[kind.group], {}, time);
+    all.push_back(cost_on(*slowest, kind.call));
+    if (time(slowest) > time(fastest) * worth_a_note) {
+      add_new(
+          {fmt::format("warning: the groups {} do not all lie alike across nodes, NVLink domains or switches, and the "
+                       "slowest sets the time; a layout that divides those evenly may be much faster",
+                       quoted_text(graph.groups[kind.group].name))},
+          notes_);
     }
-    all.push_back(known->second);
   }
   return all;
 }

@@ -2,7 +2,9 @@
 
 // What a job's calls take on one cluster, each alone but for its sibling groups. Ranks fill the nodes in order.
 
+#include <array>
 #include <map>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -16,7 +18,8 @@ struct CallCost {
   CallTime time;  // from its first start to its last finish, since no call follows at once to hide any of it
   int sms = 0;
   double sm_share = 0;
-  bool by_rule = false;  // a rule of the loaded table decided it
+  bool by_rule = false;               // a rule of the loaded table decided it
+  const Forecaster* group = nullptr;  // that priced it, for as long as that lives
 
   CallTime scaled(double factor) const { return {time.alone * factor, time.shares}; }
 };
@@ -31,14 +34,28 @@ class GroupForecasters {
   const Cluster& cluster() const { return cluster_; }
   const Setup& setup() const { return setup_; }
 
-  // It lives as long as this object. Throws InputError if the job is larger than the cluster.
-  const Forecaster& of(const ProcessGroup& group, int job_ranks);
-  std::vector<CallCost> costs(const TaskGraph& graph);  // of each kind
+  // Of each kind, in the slowest of the groups that it stands for. Throws InputError if the job is larger than the
+  // cluster.
+  std::vector<CallCost> costs(const TaskGraph& graph);
 
   const Notes& notes() const { return notes_; }  // of the forecasters and their predictions, once each
 
  private:
-  std::vector<int> likeness(std::span<const int> members, int groups) const;
+  // Groups that are interleaved rank by rank, and so run side by side on the same nodes.
+  struct Siblings {
+    std::vector<int> ranks;  // of the lowest
+    int groups = 1;
+    int period = 0;  // the ranks that they cover, if they are evenly spaced
+
+    std::array<int, 3> tile() const { return {ranks.front(), static_cast<int>(ranks.size()), period}; }
+  };
+  using Tiles = std::set<std::array<int, 3>>;
+
+  static Siblings siblings_of(const ProcessGroup& group, int job_ranks);
+  std::vector<int> likeness(const Siblings& siblings) const;
+  const Forecaster& forecaster_of(const Siblings& siblings);
+  std::vector<const Forecaster*> placements(Siblings siblings, int job_ranks, const Tiles& own);
+  const CallCost& cost_on(const Forecaster& group, const Call& call);
 
   Cluster cluster_;
   Setup setup_;

@@ -1,5 +1,7 @@
 #include "traces/replay/replay.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -22,6 +24,12 @@ StepTime step_around(Duration end, const TaskGraph& graph, std::span<const CallC
   const Duration unhindered = timetable(graph, std::vector<CallTime>(costs.size())).end;
   return {end / steps, std::min(end, end_at(graph, costs, &Prediction::low)) / steps,
           std::max(end, end_at(graph, costs, &Prediction::high)) / steps, (end - unhindered) / steps};
+}
+
+Duration most_compute(const TaskGraph& graph, const Timetable& table, const ComputeSpans& compute) {
+  Duration most{};
+  for (int trace = 0; trace < graph.traces; ++trace) most = std::max(most, compute.within(trace, {}, table.end));
+  return most;
 }
 
 // One row for each name, size of group and call; `rows_of_kinds` says which.
@@ -75,14 +83,31 @@ StepTime step_time(const TaskGraph& graph, std::span<const CallCost> costs, int 
   return step_around(timetable(graph, times_of(costs)).end, graph, costs, steps);
 }
 
+Notes host_pace_notes(const Workload& workload) {
+  constexpr double mostly_idle = 0.6;
+  const auto has_gaps = [](const RankTrace& trace) {
+    return std::ranges::any_of(trace.operations, [](const Operation& each) { return each.gap > Duration::zero(); });
+  };
+  if (std::ranges::none_of(workload.traces, has_gaps)) return {};
+  const TaskGraph graph = task_graph(workload);
+  const Timetable table = timetable(graph, std::vector<CallTime>(graph.kinds.size()));
+  const double busy = most_compute(graph, table, {graph, table}) / table.end;
+  if (busy >= mostly_idle) return {};
+  return {fmt::format(
+      "warning: even with free communication the GPUs compute for only {:.0f}% of this trace, and otherwise wait for "
+      "the "
+      "host, which a profiler slows. That pace is kept, and hides calls that a faster host would expose: do not choose "
+      "a network on this trace alone",
+      100 * busy)};
+}
+
 Replay replay(const Workload& workload, const TaskGraph& graph, std::span<const CallCost> costs) {
   const int steps = workload.steps;
   const std::vector<CallTime> times = times_of(costs);
   const Timetable table = timetable(graph, times);
   const ComputeSpans compute(graph, table);
-  Replay result{step_around(table.end, graph, costs, steps)};
+  Replay result{step_around(table.end, graph, costs, steps), most_compute(graph, table, compute) / steps};
   for (int trace = 0; trace < graph.traces; ++trace) {
-    result.compute = std::max(result.compute, compute.within(trace, {}, table.end) / steps);
     if (const std::optional<Duration> measured = workload.traces[trace].measured)
       result.measured = std::max(*measured / steps, result.measured.value_or(Duration::zero()));
   }

@@ -52,7 +52,8 @@ std::optional<LayoutProblem> layout_problem(const Transformer& model, const Trai
   }
   const bool interleaved = job.schedule == PipelineSchedule::interleaved;
   if (job.virtual_stages > 1 && (!interleaved || job.pipeline == 1))
-    return {{"--virtual-stages", "needs an interleaved schedule and a pipeline", "give --pp and no other --schedule"}};
+    return {{"--virtual-stages", "virtual stages lack an interleaved schedule or a pipeline",
+             "give --pp and no other --schedule"}};
   const int sequence_parts = job.context * (job.sequence_parallel ? job.tensor : 1);
   if (auto problem = uneven({
           {"--tp", "key-value heads", model.kv_heads, job.tensor, "tp"},

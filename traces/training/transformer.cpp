@@ -54,6 +54,8 @@ void refuse_other_kinds(const Config& config) {
   constexpr std::string_view fix = "record a trace of the job, and replay that";
   if (config.flag({"is_encoder_decoder"}))
     config.find({"is_encoder_decoder"})->refuse("only decoders are modelled", fix);
+  if (config.text({"model_type"}).find("bert") != std::string::npos && !config.flag({"is_decoder"}))
+    config.find({"model_type"})->refuse("only decoders are modelled", fix);
   if (const auto key = config.find({"mamba_d_state", "ssm_state_size", "state_size", "linear_num_key_heads"}))
     key->refuse("state-space and linear-attention layers are not modelled", fix);
   if (const auto key = config.find({"ffn_config", "block_configs", "moe_num_experts", "moe_topk"}))
@@ -64,9 +66,10 @@ void refuse_other_kinds(const Config& config) {
 void read_attention(const Config& config, Transformer& model) {
   model.heads = config.required({"num_attention_heads", "n_head", "n_heads", "num_heads"}, most_heads);
   const bool one_kv_head = config.flag({"multi_query"}) && !config.flag({"new_decoder_architecture"});
-  model.kv_heads = one_kv_head ? 1
-                               : config.count({"num_key_value_heads", "num_kv_heads", "multi_query_group_num"}, 1,
-                                              model.heads, model.heads);
+  model.kv_heads = one_kv_head
+                       ? 1
+                       : config.count({"num_key_value_heads", "num_kv_heads", "n_head_kv", "multi_query_group_num"}, 1,
+                                      model.heads, model.heads);
   const std::int64_t hidden = model.hidden;
   const std::int64_t latent = config.count({"kv_lora_rank"}, 0, widest, 0);
   if (latent == 0) {
@@ -93,12 +96,13 @@ void read_mlp(const Config& config, Transformer& model) {
   const std::string activation = config.text({"hidden_act", "hidden_activation", "activation_function", "activation"});
   const std::string family = config.text({"model_type"});
   const bool gated = activation == "silu" || activation == "swish" || activation.ends_with("glu") ||
-                     family.starts_with("gemma") || family == "chatglm" || family == "modernbert" ||
+                     family.starts_with("gemma") || family == "chatglm" || family == "qwen" ||
                      (activation.empty() && config.find({"intermediate_size"}));
   model.mlp_matrices = gated ? 3 : 2;
   const int usual = static_cast<int>(model.hidden) * config.count({"expansion_ratio"}, 1, 64, 4);
   model.mlp_width = config.count(
       {"intermediate_size_mlp", "intermediate_size", "n_inner", "ffn_dim", "ffn_hidden_size"}, 1, widest, usual);
+  if (family == "qwen") model.mlp_width /= 2;  // the first Qwen counts the gate in with the matrix beside it
 }
 
 void read_experts(const Config& config, Transformer& model) {

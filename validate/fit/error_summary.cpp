@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "validate/diagnosis/verdict.hpp"
+
 namespace collcast {
 namespace {
 
@@ -15,9 +17,7 @@ struct Tally {
   BySystem covered;
 };
 
-double median(const std::vector<double>& sorted) {
-  return (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
-}
+double middle(const std::vector<double>& values) { return median(values); }
 double ninetieth(const std::vector<double>& sorted) { return sorted[sorted.size() * 9 / 10]; }
 double mean(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
@@ -65,7 +65,7 @@ std::vector<ErrorLine> summarise_errors(std::span<const RefitPoint> points, Dura
                    over_systems(tally.errors[Band::all], ninetieth),
                    over_systems(tally.covered, mean)};
     for (const Band band : every<Band>) {
-      if (!tally.errors[band].empty()) line.error[band] = over_systems(tally.errors[band], median);
+      if (!tally.errors[band].empty()) line.error[band] = over_systems(tally.errors[band], middle);
     }
     lines.push_back(std::move(line));
   }

@@ -8,6 +8,7 @@ namespace {
 constexpr int metadata = 1;
 constexpr int compute = 4;
 constexpr int send = 5;
+constexpr int receive = 6;
 constexpr int collective = 7;
 
 struct Node {
@@ -83,6 +84,14 @@ TEST_CASE("chakra: what cannot be used is refused with its cause") {
   CHECK(
       mentions(refusal_of(file_of({{1, collective, {}, 0, {{"comm_type", 0}, {"comm_size", -1}}}}), {2}), "-1 bytes"));
   CHECK(mentions(refusal_of(file_of({{1}}) + "\xff\xff\xff\xff\x7f", {2}), "bytes in one message"));
+}
+
+TEST_CASE("chakra: a send and the receive after it are one exchange, and what follows waits for both") {
+  const std::string file = file_of({{1, compute, {}, 5},
+                                    {2, send, {1}, 30, {{"comm_dst", 1}, {"comm_size", 64}}},
+                                    {3, receive, {2}, 20, {{"comm_src", 1}, {"comm_size", 64}}},
+                                    {4, compute, {3}, 7}});
+  CHECK(length_at(parse_workload(file, "job.0.et").traces.at(0), 1) == 5 + 30 + 7);
 }
 
 }  // namespace

@@ -120,7 +120,12 @@ Report compare(const Arguments& arguments) {
   if (!break_evens.rows.empty()) report.tables.push_back(std::move(break_evens));
   if (!excluded.rows.empty()) excluded.title = {"Excluded"};
   report.tables.push_back(std::move(excluded));
-  if (arguments.given("--report")) report.for_page = {{"scales", scales(arguments, question)}};
+  if (!arguments.given("--report")) return report;
+  const bool adjusted = arguments.given("--table") || !question.forecaster.forecaster().setup().environment.empty();
+  const auto given = [&](const Flag& flag) { return arguments.given(first_name(flag)); };
+  report.for_page = {{"scales", scales(arguments, question)},
+                     {"baseline", adjusted ? "NCCL with your settings" : "stock NCCL"},
+                     {"narrowed", std::ranges::any_of(choice_flags().flags, given)}};
   return report;
 }
 

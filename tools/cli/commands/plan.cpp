@@ -93,8 +93,7 @@ void read_work(const Arguments& arguments, PlanRequest& request, Notes& notes) {
   for (const char* flag : {"--sizes", "--split", "--datatype"}) {
     if (!one_call && arguments.given(flag)) throw InputError(flag, "works only with a collective", "leave it out");
   }
-  if ((one_call || model) && arguments.given("--ranks"))
-    throw InputError("--ranks", "works only with traces", "give --nodes");
+  if (one_call || model) refuse_flags(arguments, trace_flags(), "traces");
   if (one_call) {
     if (!arguments.given("--sizes")) throw InputError("--sizes", "is needed with a collective", "give one, such as 1G");
     request.work =

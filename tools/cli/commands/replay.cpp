@@ -16,12 +16,9 @@ std::optional<double> percent_over(Duration ours, std::optional<Duration> measur
   return measured > Duration::zero() ? std::optional(100 * (ours / *measured - 1)) : std::nullopt;
 }
 
-void describe_step(const Arguments& arguments, const PlacedJob& job, const Replay& replay, Report& report) {
+void describe_step(const PlacedJob& job, const Replay& replay, Report& report) {
   const StepTime& step = replay.step;
-  std::optional<std::int64_t> tokens = job.workload.tokens;
-  if (const std::optional<double> given = arguments.number("--tokens", 1, 1e15))
-    tokens = static_cast<std::int64_t>(*given);
-  const std::optional<double> rate = tokens_per_second(tokens, step.time);
+  const std::optional<double> rate = tokens_per_second(job.workload.tokens, step.time);
   std::optional<double> mfu;
   if (job.generated) {
     mfu = useful_flops(job.generated->model, job.generated->layout) /
@@ -73,8 +70,7 @@ void compare_with_trace(const Replay& replay, Report& report) {
   if (*call_error < far_apart) {
     report.notes.emplace_back(
         "warning: the traced calls took over twice our times. If this is the traced cluster, they waited for ranks "
-        "that "
-        "came late, which a replay leaves out unless you give those ranks' traces; or its links are slower than "
+        "that came late, which a replay leaves out unless you give those ranks' traces; or its links are slower than "
         "described, which `collcast validate` can tell from an nccl-tests log");
   }
 }
@@ -142,10 +138,12 @@ void cut_short(const Arguments& arguments, Table& table) {
 Report run_replay(const Arguments& arguments) {
   Report report{.heading = {"Replay of one step"}};
   const PlacedJob job = read_job(arguments, arguments.operands, report.notes);
+  if (job.generated && arguments.given("--tokens"))
+    throw InputError("--tokens", "works only with traces", "give --global-batch and --sequence");
   const Setup setup = read_job_setup(arguments, job.workload);
   const Replay result = replay(job.workload, job.cluster, setup, report.notes);
   describe_placed_job(job, setup, report);
-  describe_step(arguments, job, result, report);
+  describe_step(job, result, report);
   compare_with_trace(result, report);
   const bool with_table = arguments.given("--table");
   report.tables.push_back(call_table(result, with_table));
@@ -174,7 +172,7 @@ Command replay_command() {
                 without(setup_flags(), {"--split", "--datatype"}),
                 engine_flags(),
                 {"Result",
-                 {{"--tokens", "N", "in one step of a trace, for the tokens a second"},
+                 {{"--tokens", "N", "in one step of the job as it was traced, for the tokens a second"},
                   {"--top", "N", "kinds of call to list (default: 20 in a table, else all)"}}}},
       .examples =
           {"collcast replay rank0.json.gz", "collcast replay rank0.json.gz --cluster dgx-h100 --nodes 16",

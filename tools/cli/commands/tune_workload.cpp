@@ -77,8 +77,9 @@ Report tune_for_workload(const Arguments& arguments) {
   if (output) check_writable(*output);
   Report report{.heading = {"Stock NCCL and the rules that serve this job best"}};
   const PlacedJob job = read_job(arguments, arguments.texts("--workload"), report.notes);
-  Forecaster whole(job.cluster, read_job_setup(arguments, job.workload));
-  if (const std::optional<int> sms = arguments.count("--max-sms", 1, limits::threads)) whole = within_sms(whole, *sms);
+  const Forecaster uncapped(job.cluster, read_job_setup(arguments, job.workload));
+  const std::optional<int> sms = arguments.count("--max-sms", 1, limits::threads);
+  const Forecaster whole = sms ? within_sms(uncapped, *sms) : uncapped;
 
   ProgressLine progress("Searching");
   const WorkloadTuning tuning = tune_workload(job.workload, job.cluster, whole.setup(), std::ref(progress));
@@ -88,7 +89,13 @@ Report tune_for_workload(const Arguments& arguments) {
   append(report.facts, {{"evaluations", tuning.evaluations},
                         {"step_time_us", tuning.tuned.step.time},
                         {"compute_lost_us", tuning.tuned.compute_lost}});
-  report.heading.push_back("Gain     " + describe_gain(tuning.stock, tuning.tuned, report));
+  // The cap comes with the table, so its cost counts against the gain.
+  const Replay stock = sms ? replay(job.workload, job.cluster, uncapped.setup(), report.notes) : tuning.stock;
+  report.heading.push_back("Gain     " + describe_gain(stock, tuning.tuned, report));
+  if (sms) {
+    report.heading.push_back(fmt::format("Capped   at {}, stock NCCL takes {}; the rows below are of that",
+                                         counted(*sms, "SM"), readable_time(tuning.stock.step.time)));
+  }
   report.tables = {shape_table(tuning), rule_table(tuning.rules)};
   for (Column& column : report.tables.back().columns) column.heading.clear();
   if (!output) {

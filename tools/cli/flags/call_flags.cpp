@@ -133,12 +133,4 @@ std::vector<Call> read_calls(const Arguments& arguments) {
   return calls;
 }
 
-Forecaster read_forecaster(const Arguments& arguments, Notes& notes) {
-  Setup setup = read_setup(arguments);
-  setup.engine = read_engine(arguments);
-  Forecaster forecaster(build_cluster(read_cluster_request(arguments), notes), std::move(setup));
-  notes.insert(notes.end(), forecaster.notes().begin(), forecaster.notes().end());
-  return forecaster;
-}
-
 }  // namespace collcast::cli

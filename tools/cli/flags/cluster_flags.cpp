@@ -23,6 +23,9 @@ FlagGroup cluster_flags() {
               {"--radix", "N", "ports of a fabric switch"},
               {.names = "--rail-optimised", .help = "a leaf holds the same NIC of many nodes", .negatable = true},
               {"--oversubscription", "RATIO", "downlinks per uplink at a leaf: 2 or 2:1"},
+              {.names = "--full-leaves",
+               .help = "an oversubscribed leaf uses all its ports: 48 down and 16 up at 3:1",
+               .negatable = true},
               {"--spine-oversubscription", "RATIO", "the same at a spine, in a fabric of three tiers"},
               {.names = "--sharp", .help = "the fabric's switches can reduce", .negatable = true},
               {"--routing", "NAME", alternatives(names_of<Routing>)},
@@ -51,6 +54,7 @@ ClusterRequest read_cluster_request(const Arguments& arguments) {
       .seed = arguments.seed("--seed"),
       .fabric = arguments.text("--fabric"),
       .hosts = arguments.text("--hosts"),
+      .full_leaves = arguments.state("--full-leaves"),
   };
   if (const auto placement = arguments.text("--placement")) set_placement(*placement, "--placement", request);
   return request;

@@ -41,7 +41,6 @@ Collective read_collective(std::string_view text);
 std::vector<Call> read_calls(const Arguments& arguments);
 
 // From the cluster, setup and engine flags. What was assumed goes to `notes`.
-Forecaster read_forecaster(const Arguments& arguments, Notes& notes);
 
 // "ib, roce or tcp", for a flag's help.
 std::string alternatives(std::span<const std::string_view> names);

@@ -43,7 +43,7 @@ FlagGroup training_flags() {
        {"--schedule", "NAME", alternatives(names_of<PipelineSchedule>) + " (default: as --virtual-stages needs)"},
        {"--virtual-stages", "N", "on each rank (default: 2 if interleaved, else 1)"},
        {"--recompute", "NAME", alternatives(names_of<Recomputation>), "none"},
-       {"--bucket", "SIZE", "of gradients in one call", "256M"},
+       {"--bucket", "SIZE", "of gradients in one call; ZeRO 3 goes by layers instead", "256M"},
        {"--gradient-type", "NAME", "float or bfloat16", "float"},
        {"--utilisation", "SHARE", "of the peak rate while compute runs", fmt::format("{}", usual.utilisation)},
        {"--peak-tflops", "N", "of one GPU, dense (default: its BF16 rate)"},

@@ -10,6 +10,7 @@
 #include "tools/cli/flags/shared_flags.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "traces/readers/read_workload.hpp"
+#include "traces/replay/replay.hpp"
 #include "traces/scaling.hpp"
 #include "traces/training/training_step.hpp"
 
@@ -125,9 +126,13 @@ Workload read_traces(const Arguments& arguments, std::span<const std::string> pa
   if (paths.empty()) throw InputError("TRACE", "none is given", "name the job's trace files, or give --model");
   const std::optional<int> wanted = given_ranks(arguments);
   Workload workload = read_workload(paths, {wanted ? wanted : ranks});
+  if (const auto tokens = arguments.declares("--tokens") ? arguments.number("--tokens", 1, 1e12) : std::nullopt)
+    workload.tokens = static_cast<std::int64_t>(*tokens);
   if (wanted) workload = with_ranks(std::move(workload), *wanted);
-  const std::optional<double> speedup = arguments.number("--compute-speedup", 0.001, 1000);
-  return speedup ? with_faster_compute(std::move(workload), *speedup) : std::move(workload);
+  if (const std::optional<double> speedup = arguments.number("--compute-speedup", 0.001, 1000))
+    workload = with_faster_compute(std::move(workload), *speedup);
+  append(workload.notes, host_pace_notes(workload));
+  return workload;
 }
 
 ClusterRequest fitted_to(const Workload& workload, ClusterRequest request) {

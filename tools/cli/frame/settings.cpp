@@ -14,6 +14,8 @@ using Words = std::vector<std::string>;
 
 bool is_variable(std::string_view key) { return key.starts_with("NCCL_"); }
 
+bool is_null(const Value& value) { return std::holds_alternative<std::monostate>(value.data()); }
+
 std::string keyword_of(std::string_view name) {
   std::string keyword(name.substr(std::min(name.find_first_not_of('-'), name.size())));
   std::ranges::replace(keyword, '-', '_');
@@ -47,13 +49,13 @@ void add_texts(const Value& value, Words& texts) {
       add_texts(field.value, own);
       if (!own.empty()) texts.push_back(fmt::format("{}={}", field.key, join(own, ",")));
     }
-  } else if (!std::holds_alternative<std::monostate>(data)) {
+  } else if (!is_null(value)) {
     texts.push_back(cell_text(value, std::nullopt));
   }
 }
 
 Words flag_words(const Flag& flag, const Field& setting, std::string_view place) {
-  if (std::holds_alternative<std::monostate>(setting.value.data())) return {};
+  if (is_null(setting.value)) return {};
   const std::string name = first_name(flag);
   const bool* state = std::get_if<bool>(&setting.value.data());
   if (flag.value.empty() != (state != nullptr)) {
@@ -77,6 +79,27 @@ Words flag_words(const Flag& flag, const Field& setting, std::string_view place)
   return words;
 }
 
+struct Given {
+  const Flag* flag = nullptr;
+  std::string key;
+  Words words;
+};
+
+// Variables add up, so a null must take away what was set before.
+void unset_variables(const Field& setting, std::vector<Given>& given) {
+  const auto* several = std::get_if<Fields>(&setting.value.data());
+  for (const Field& field : several != nullptr ? *several : Fields{setting}) {
+    if (!is_null(field.value)) continue;
+    std::erase_if(given, [&](const Given& earlier) { return earlier.key == field.key; });
+    const std::string start = field.key + '=';
+    for (Given& earlier : given) {
+      Words& words = earlier.words;
+      for (auto word = words.begin(); earlier.flag->names == "--env" && word != words.end();)
+        word = word != words.begin() && word->starts_with(start) ? words.erase(word - 1, word + 1) : word + 1;
+    }
+  }
+}
+
 }  // namespace
 
 Flag flag_named(const Command& command, std::string_view key, std::string_view place) {
@@ -85,14 +108,18 @@ Flag flag_named(const Command& command, std::string_view key, std::string_view p
 
 Words words_of(const Command& command, const Value& operands, const Fields& settings, std::string_view place) {
   const std::vector<Flag> flags = flags_of(command);
-  std::vector<std::pair<const Flag*, Words>> given;
+  std::vector<Given> given;
   for (const Field& setting : settings) {
     const Flag& flag = find_flag(flags, setting.key, place);
-    if (flag.names != "--env") std::erase_if(given, [&](const auto& earlier) { return earlier.first == &flag; });
-    given.emplace_back(&flag, flag_words(flag, setting, place));
+    if (flag.names == "--env") {
+      unset_variables(setting, given);
+    } else {
+      std::erase_if(given, [&](const Given& earlier) { return earlier.flag == &flag; });
+    }
+    given.push_back({&flag, setting.key, flag_words(flag, setting, place)});
   }
   Words words;
-  for (const auto& each : given) words.insert(words.end(), each.second.begin(), each.second.end());
+  for (const Given& each : given) words.insert(words.end(), each.words.begin(), each.words.end());
   Words plain;
   add_texts(operands, plain);
   const bool like_flags = std::ranges::any_of(plain, [](const std::string& word) { return word.starts_with('-'); });

@@ -25,7 +25,9 @@ std::string network_line(const Cluster& cluster) {
     parts.push_back(fmt::format("{} of {}-port switches", counted(FatTree(cluster).tiers(), "tier"), fabric.radix));
     parts.emplace_back(fabric.rail_optimised ? "rail-optimised" : "not rail-optimised");
   }
-  if (fabric.oversubscription != 1) parts.push_back(fmt::format("{:g}:1 at the leaves", fabric.oversubscription));
+  if (fabric.oversubscription != 1) {
+    parts.push_back(fmt::format("{:g}:1 at the {}leaves", fabric.oversubscription, fabric.full_leaves ? "full " : ""));
+  }
   if (fabric.spine_oversubscription != 1) {
     parts.push_back(fmt::format("{:g}:1 at the spines", fabric.spine_oversubscription));
   }
@@ -51,6 +53,7 @@ Fields cluster_facts(const Cluster& cluster) {
           {"radix", fabric.imported ? Value() : Value(fabric.radix)},
           {"rail_optimised", fabric.imported ? Value() : Value(fabric.rail_optimised)},
           {"oversubscription", fabric.oversubscription},
+          {"full_leaves", fabric.full_leaves},
           {"spine_oversubscription", fabric.spine_oversubscription},
           {"sharp", fabric.sharp},
           {"routing", fabric.routing},

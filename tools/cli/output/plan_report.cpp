@@ -57,6 +57,7 @@ std::vector<Cell> cluster_cells(const Cluster& cluster, const PartCounts& parts)
           {{"radix", "radix"}, fabric.radix, if_it_varies},
           {{"rail_optimised", "rails"}, fabric.rail_optimised, if_it_varies},
           {{"oversubscription", "oversubscribed", "", 1}, fabric.oversubscription, if_it_varies},
+          {{"full_leaves", "full leaves"}, fabric.full_leaves, if_it_varies},
           {{"spine_oversubscription", "at spines", "", 1}, fabric.spine_oversubscription, if_it_varies},
           {{"total_nics"}, parts[Part::nic], never},
           {{"switches", "switches"}, parts[Part::fabric_switch]},
@@ -89,12 +90,16 @@ std::vector<Cell> cells_of(const PlanRequest& request, const Plan& plan, const D
   return cells;
 }
 
+bool is_listed(const PlanRequest& request, const Design& design, bool any_meets) {
+  return design.meets || !any_meets || request.keep_all;
+}
+
 // What is the same in every row is said once, above the table.
 Table design_table(const PlanRequest& request, const Plan& plan, bool any_meets) {
   Table table{.key = "rows"};
   std::vector<Cell> first;
   for (const Design& design : plan.designs) {
-    if (any_meets && !design.meets && !request.keep_all) continue;
+    if (!is_listed(request, design, any_meets)) continue;
     std::vector<Cell> cells = cells_of(request, plan, design);
     List& row = table.rows.emplace_back(cells.size());
     std::ranges::transform(cells, row.begin(), &Cell::value);
@@ -150,7 +155,7 @@ void describe_plan(const PlanRequest& request, const Plan& plan, Report& report)
   report.heading.push_back(fmt::format("Ranked   {}", counted(plan.ranked, "design")));
   List left_out;
   for (const auto& [reason, count] : plan.left_out) {
-    report.heading.push_back(fmt::format("Left out {} {}", count, reason));
+    report.heading.push_back(fmt::format("Left out {}: {}", count, reason));
     left_out.emplace_back(Fields{{"reason", reason}, {"count", count}});
   }
   append(report.facts, {{"designs", plan.ranked},
@@ -166,7 +171,10 @@ void describe_plan(const PlanRequest& request, const Plan& plan, Report& report)
     report.heading.emplace_back("Chosen   none: no design meets the goal, so the whole front is listed");
   report.for_page = {{"listed_designs", design_table(request, plan, false).objects()}};
   Table table = design_table(request, plan, report.passed);
-  if (std::ranges::any_of(plan.designs, &Design::tied_with_last))
+  const auto marked = [&](const Design& design) {
+    return design.tied_with_last && is_listed(request, design, report.passed);
+  };
+  if (std::ranges::any_of(plan.designs, marked))
     table.footer = {"", "~ Its range and that of the next cheaper design on the front overlap too much to rank them."};
   report.tables.push_back(std::move(table));
 }

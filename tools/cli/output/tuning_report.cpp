@@ -125,9 +125,17 @@ std::vector<std::string> legend(Target target, std::span<const TunedCall> calls)
   const auto measured =
       std::ranges::count_if(calls, [](const TunedCall& call) { return call.stock.measured && call.best.measured; });
   std::vector<std::string> lines{"", is_mpi(target) ? "" : "Configurations read algorithm/protocol/channels. "};
-  lines.back() +=
-      measured == 0 ? "All times are forecasts."
-                    : fmt::format("Both times were measured in {} of {}.", measured, counted(std::ssize(calls), "row"));
+  const auto stock_only =
+      std::ranges::count_if(calls, [](const TunedCall& call) { return call.stock.measured; }) - measured;
+  const auto best_only =
+      std::ranges::count_if(calls, [](const TunedCall& call) { return call.best.measured; }) - measured;
+  lines.back() += measured + stock_only + best_only == 0 ? "All times are forecasts."
+                                                         : fmt::format("Both times were measured in {} of {}.",
+                                                                       measured, counted(std::ssize(calls), "row"));
+  if (stock_only + best_only > 0) {
+    lines.back() += fmt::format(" Only stock's was in {}, and only the other in {}; the rest are forecasts.",
+                                stock_only, best_only);
+  }
   if (target == Target::any) {
     lines.emplace_back("Not all of these can be deployed; the other targets search what can.");
   } else {

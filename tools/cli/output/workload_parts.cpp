@@ -66,8 +66,7 @@ void describe_training(const GeneratedStep& step, Report& report) {
   if (!memory.fits(step.gpu.memory)) {
     report.notes.push_back(
         fmt::format("warning: this layout does not fit in GPU memory, of which it needs {:.1f} GiB and can use {:.1f}; "
-                    "`collcast plan` "
-                    "finds those that do",
+                    "`collcast plan` finds those that do",
                     gibibytes(memory.total()), usable_memory * gibibytes(step.gpu.memory)));
   }
 }

@@ -1,6 +1,6 @@
 #include "tools/cli/page/curves.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -43,6 +43,8 @@ std::string time_text(const Record& row, std::string_view key) {
 std::string range_text(const Record& row) {
   return fmt::format("{} ({} to {})", time_text(row), time_text(row, "time_low_us"), time_text(row, "time_high_us"));
 }
+
+std::string whole_text(double number) { return fmt::to_string(fmt::group_digits(std::llround(number))); }
 
 std::string size_text(const Record& row) {
   const Bytes size(static_cast<std::int64_t>(row.number("size_bytes").value_or(0)));

@@ -9,6 +9,7 @@ namespace collcast::cli {
 
 std::string time_text(const Record& row, std::string_view key = "time_us");
 std::string range_text(const Record& row);  // such as "2 ms (1.8 ms to 2.4 ms)"
+std::string whole_text(double number);      // such as "4,350,000"
 std::string size_text(const Record& row);
 std::string configuration_text(const Record& row, const std::string& prefix = "");  // such as "ring/simple/16"
 std::string job_text(const Record& result);                                         // such as "32 ranks of dgx-h100"

@@ -33,7 +33,9 @@ bool draw(Element figure, const Chart& chart) {
 // Colours repeat, so each has a number too.
 Element add_swatch(Element parent, const char* tag, std::size_t index) {
   constexpr std::size_t colours = 10;  // in page.css
-  return add(parent, tag, std::to_string(index + 1), fmt::format("swatch colour{}", index % colours).c_str());
+  const std::string classes =
+      fmt::format("swatch colour{}{}", index % colours, index / colours % 2 == 1 ? " pale" : "");
+  return add(parent, tag, std::to_string(index + 1), classes.c_str());
 }
 
 bool draw(Element figure, const Grid& grid) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -67,6 +68,10 @@ List range_of(const JsonValue& range) {
   const std::optional<JsonValue> step = range.find("step");
   const std::optional<JsonValue> times = range.find("times");
   if (step && times) range.refuse("has both 'step' and 'times'", "keep one");
+  for (const std::optional<JsonValue>& figure : {range.find("from"), range.find("to"), step}) {
+    if (figure && !figure->is_text() && std::fmod(figure->number(-1e18, 1e18), 1) != 0)
+      figure->refuse("a range takes whole numbers", "list the values instead, as [1, 1.5, 2]");
+  }
   const std::int64_t added = step ? step->size().count() : times ? 0 : 1;
   const std::int64_t factor = times ? times->count(2, 1 << 20) : 1;
   const std::int64_t first = range.at("from").size().count();
@@ -88,8 +93,13 @@ StudyAxis::Level level_of(const std::string& axis, const Value& value) {
   StudyAxis::Level level{nested ? Value(cell_text(value, std::nullopt)) : value, {{axis, value}}};
   if (several == nullptr || axis == "env") return level;
   level.settings.clear();
-  for (const Field& field : *several)
-    field.key == "label" ? void(level.label = field.value) : level.settings.push_back(field);
+  for (const Field& field : *several) {
+    if (field.key == "label") {
+      level.label = field.value;
+    } else {
+      level.settings.push_back(field);
+    }
+  }
   return level;
 }
 

@@ -44,7 +44,8 @@ def prepared(
     from .families import Family
 
     flags = dict(flags)
-    families = list(flags.pop("families", None) or ())
+    given = flags.pop("families", None) or ()
+    families = [given] if isinstance(given, Family) else list(given)
     if isinstance(flags.get("algorithm"), Family):
         families.append(flags["algorithm"])
         flags["algorithm"] = flags["algorithm"].name

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _core
-from .arguments import Text, execute
+from .arguments import Cluster, Text, execute
 from .result import Result
 
 _Function = TypeVar("_Function", bound=Callable[..., Result])
@@ -82,6 +82,18 @@ def validate(*logs: Text, **flags: Any) -> Result:
 
 
 @_with_flags
+def replay(*traces: Text, **flags: Any) -> Result:
+    """A job's step, from its traces or from `model=`. The rows are its calls; see also `result["step_time_us"]`."""
+    return execute("replay", traces, flags)
+
+
+@_with_flags
+def plan(*work: Text, **flags: Any) -> Result:
+    """The Pareto front of time against cost, for a collective, traces or `model=`. Give each choice as a list."""
+    return execute("plan", work, flags)
+
+
+@_with_flags
 def sweep(study: Text | dict[str, Any], **flags: Any) -> Result:
     """Run a command at every point of a study: a file, or a dictionary of the same form. MPI is off unless named."""
     flags = {"mpi": "none"} | flags
@@ -96,6 +108,8 @@ def sweep(study: Text | dict[str, Any], **flags: Any) -> Result:
 def _for_json(value: Any) -> object:
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, Cluster):
+        raise _core.InputError("study: it cannot hold a Cluster; give its `flags`, or the file that `save` writes")
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 

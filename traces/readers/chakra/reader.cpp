@@ -59,13 +59,24 @@ class RankMaker {
       const Node& node = graph_.nodes[position];
       Operation operation = operation_of(node);
       operation.stream = stream_of(node, operation);
+      const std::optional<std::uint64_t> send = send_beside(node);
       operation.after.reserve(node.after.size());
-      for (const std::uint64_t before : node.after) operation.after.push_back(indices[before]);
+      for (const std::uint64_t before : send ? graph_.nodes[*send].after : node.after) {
+        operation.after.push_back(indices[before]);
+        if (const auto other = send_beside(graph_.nodes[before])) operation.after.push_back(indices[*other]);
+      }
       indices[position] = builder_.add(std::move(operation));
     }
   }
 
  private:
+  // A receive that waits only for a send is the other half of an exchange, so the two move at once.
+  std::optional<std::uint64_t> send_beside(const Node& node) const {
+    const bool paired = node.type == NodeType::receive && node.after.size() == 1 &&
+                        graph_.nodes[node.after.front()].type == NodeType::send;
+    return paired ? std::optional(node.after.front()) : std::nullopt;
+  }
+
   Operation operation_of(const Node& node) {
     if (std::optional<Operation> call = call_of(node)) {
       if (node.time > Duration()) call->measured = node.time;

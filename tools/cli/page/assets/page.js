@@ -92,6 +92,9 @@ function tooltipOf(spec) {
   };
 }
 
+// A dashed outline makes a blot of a legend's box.
+const solidLabels = (chart) => Chart.defaults.plugins.legend.labels.generateLabels(chart).map((item) => ({ ...item, lineDash: [] }));
+
 function draw(canvas) {
   const spec = JSON.parse(canvas.dataset.chart);
   for (const series of spec.series) {
@@ -122,7 +125,7 @@ function draw(canvas) {
         tooltip: tooltipOf(spec),
         legend: {
           display: spec.series.length > 1,
-          labels: { boxWidth: 14, sort: inOrder, filter: (item, data) => !data.datasets[item.datasetIndex].edge },
+          labels: { boxWidth: 14, generateLabels: solidLabels, sort: inOrder, filter: (item, data) => !data.datasets[item.datasetIndex].edge },
           onClick: toggle,
         },
       },

@@ -35,13 +35,11 @@ Figure winner_grid(const Record& result, const Records& own) {
       line.cells.push_back(
           {fmt::format("{}/{}", row.text("algorithm"), row.text("protocol")),
            fmt::format("{}: {}, {}", configuration_text(row), time_text(row),
-                       row.is("stock") ? "stock NCCL's choice"
-                                       : fmt::format("{:.2f}x stock", row.number("speedup").value_or(1)))});
+                       row.is("stock") ? "NCCL's choice"
+                                       : fmt::format("{:.2f}x NCCL's choice", row.number("speedup").value_or(1)))});
     }
   }
-  return {"The fastest configuration by size and scale",
-          "Not every algorithm here is one that NCCL has; 'collcast tune' searches those that can be deployed.",
-          std::move(grid)};
+  return {"The fastest configuration by size and scale", "", std::move(grid)};
 }
 
 Figure ranking(const Records& rows, const Record& winner) {
@@ -53,7 +51,7 @@ Figure ranking(const Records& rows, const Record& winner) {
     all.marks.push_back({.value = row.number("time_us").value_or(0),
                          .low = row.number("time_low_us"),
                          .high = row.number("time_high_us"),
-                         .name = configuration_text(row).append(row.is("stock") ? " (stock)" : ""),
+                         .name = configuration_text(row).append(row.is("stock") ? " (NCCL's)" : ""),
                          .hover = "limited by " + row.text("limit")});
   }
   return {"The fastest at " + size_text(winner),
@@ -72,18 +70,23 @@ Page compare_page(const Record& result) {
   const Record widest = greatest(best, gains > 0 ? "speedup" : "size_bytes");
   const std::string collective = result.text("collective");
 
-  Page page{fmt::format("Nothing is forecast to beat stock NCCL for {} on {}.", collective, job_text(result))};
+  const std::string baseline = result.text("baseline");
+  const std::string call = fmt::format("For {} on {}", collective, job_text(result));
+  const std::string_view among = result.is("narrowed") ? " among the configurations asked for" : "";
+  Page page{fmt::format("{}, nothing{} is forecast to beat {}.", call, among, baseline)};
   if (gains > 0) {
     page.conclusion =
-        fmt::format("Stock NCCL's {} on {} is forecast to be beaten at {} of {}, by up to {:.2f}x.", collective,
-                    job_text(result), gains, counted(std::ssize(best), "size"), widest.number("speedup").value_or(1));
+        fmt::format("{}, {} is forecast to be beaten at {} of {}, by up to {:.2f}x{}.", call, baseline, gains,
+                    counted(std::ssize(best), "size"), widest.number("speedup").value_or(1), among);
   }
   page.findings = {fmt::format("At {} the fastest is {}, which takes {}.", size_text(widest),
-                               configuration_text(widest), range_text(widest))};
+                               configuration_text(widest), range_text(widest)),
+                   "Algorithms that NCCL lacks compete too, and no measurement backs their times. 'collcast tune' "
+                   "searches what can be deployed."};
   page.figures = {winner_grid(result, best), ranking(rows, widest)};
   if (best.size() == 1) return page;
   add_size_charts(collective,
-                  {{"stock NCCL", stock},
+                  {{baseline, stock},
                    {"fastest", best},
                    {"bound of the topology", best, {"lower_bound_us", "", "", std::nullopt}, Style::dashes}},
                   bus_factor_of(rows), range_caption, page);

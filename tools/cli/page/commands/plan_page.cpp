@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/page/curves.hpp"
 #include "tools/cli/page/pages.hpp"
@@ -21,9 +22,28 @@ std::string design_text(const Record& design) {
   return text;
 }
 
+// All that is left to know to build and run it.
+std::string details_text(const Record& design) {
+  std::vector<std::string> parts{
+      fmt::format("{} x {} on {}", design.text("gpus_per_node"), design.text("gpu"), design.text("intra"))};
+  if (design.number("nvlink_domain") > 1)
+    parts.push_back(fmt::format("NVLink domains of {} nodes", design.text("nvlink_domain")));
+  if (design.number("switches") > 0) {
+    parts.push_back(fmt::format("{} with {}-port switches, {}", design.text("network"), design.text("radix"),
+                                design.is("rail_optimised") ? "rails" : "no rails"));
+  }
+  if (design.is("full_leaves")) parts.emplace_back("full leaves");
+  if (design.number("spine_oversubscription") > 1)
+    parts.push_back(fmt::format("{}:1 at the spines", design.text("spine_oversubscription")));
+  for (const char* key :
+       {"cp", "ep", "zero", "micro_batch", "schedule", "virtual_stages", "recompute", "bucket_bytes"}) {
+    if (design.number("tp")) parts.push_back(fmt::format("{} {}", key, design.text(key)));
+  }
+  return join(parts);
+}
+
 std::string cost_text(const Record& result, const Record& design) {
-  return fmt::format("{:.0f}{}", design.number("cost").value_or(0),
-                     result.text("cost_unit") == "parts" ? " parts" : "");
+  return whole_text(design.number("cost").value_or(0)).append(result.text("cost_unit") == "parts" ? " parts" : "");
 }
 
 Figure front_chart(const Record& result, const Records& designs) {
@@ -33,7 +53,7 @@ Figure front_chart(const Record& result, const Records& designs) {
     Mark made{design.number("cost").value_or(0), design.number("time_us").value_or(0) / unit};
     if (ranged) made.low = design.number("time_low_us").value_or(0) / unit;
     if (ranged) made.high = design.number("time_high_us").value_or(0) / unit;
-    made.hover = design_text(design);
+    made.hover = fmt::format("{}; {}", design_text(design), details_text(design));
     return made;
   };
   Chart chart{
@@ -77,21 +97,25 @@ Page plan_page(const Record& result) {
                        range_text(design));
   };
   const auto front = std::ranges::count_if(designs, [](const Record& design) { return design.is("on_front"); });
-  Page page{fmt::format("Of {} designs, no cheaper one beats {}.", result.text("designs"), front)};
+  Page page{fmt::format("Of {} designs, the Pareto front of time against cost has {}.", result.text("designs"), front)};
   if (designs.empty()) return page;
   Records chosen = designs;
   std::erase_if(chosen, [](const Record& design) { return !design.is("chosen"); });
   const bool has_target = result.number("target_us").has_value();
   if (chosen.empty()) {
     if (has_target || result.number("budget")) page.conclusion = "No design meets the goal.";
-    page.findings = {"The cheapest is " + describe(least(designs, "cost")),
-                     "The fastest is " + describe(least(designs, "time_us"))};
+    for (const auto& [extreme, key] : {std::pair("cheapest", "cost"), std::pair("fastest", "time_us")}) {
+      const Record design = least(designs, key);
+      page.findings.push_back(
+          fmt::format("The {} is {} In detail: {}.", extreme, describe(design), details_text(design)));
+    }
   }
   for (const Record& design : chosen) {
     const std::string choice = fmt::format(
         "The {} is {}", has_target ? "cheapest design that meets the target" : "fastest design within the budget",
         describe(design));
-    &design == &chosen.front() ? void(page.conclusion = choice) : page.findings.push_back(choice);
+    (&design == &chosen.front() ? page.conclusion : page.findings.emplace_back()) = choice;
+    page.findings.push_back(fmt::format("In detail: {}.", details_text(design)));
     page.findings.push_back(fmt::format("Switches: {}. Ports: {}. Cables: {}.", design.text("switches"),
                                         design.text("ports"), design.text("cables")));
     if (has_target && design.number("time_high_us") > result.number("target_us"))

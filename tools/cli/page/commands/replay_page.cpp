@@ -72,7 +72,7 @@ Page replay_page(const Record& result) {
                         job_text(result), time_text(result, "step_time_us"),
                         step > 0 ? 100 * result.number("exposed_us").value_or(0) / step : 0)};
   if (const std::optional<double> rate = result.number("tokens_per_second"))
-    page.findings.push_back(fmt::format("That is {:.0f} tokens a second.", *rate));
+    page.findings.push_back(fmt::format("That is {} tokens a second.", whole_text(*rate)));
   if (const std::optional<double> utilisation = result.part("training").number("utilisation"))
     page.findings.push_back(
         fmt::format("Compute is assumed to reach {:g}% of the GPU's peak rate.", 100 * *utilisation));

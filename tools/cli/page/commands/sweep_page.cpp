@@ -16,21 +16,37 @@ constexpr std::size_t most_marks = 10'000;  // beyond which a browser is slow
 
 using Keys = std::vector<std::string>;
 
+// An axis that is named like a column of the results has this before its key.
+std::string_view axis_name(std::string_view key) {
+  constexpr std::string_view prefix = "given_";
+  return key.substr(key.starts_with(prefix) ? prefix.size() : 0);
+}
+
 std::string settings_text(const Record& row, const Keys& axes) {
   std::vector<std::string> parts;
   parts.reserve(axes.size());
-  for (const std::string& axis : axes)
-    parts.push_back(fmt::format("{} {}", axis, axis == "size_bytes" ? size_text(row) : row.text(axis)));
+  for (const std::string& axis : axes) {
+    const std::string level = row.text(axis).empty() ? "none" : row.text(axis);
+    parts.push_back(axis == "size_bytes" ? size_text(row) : fmt::format("{} {}", axis_name(axis), level));
+  }
   return parts.empty() ? "the only point" : join(parts);
 }
 
-// One row for each point and call: of the configurations, designs or jobs that a point lists, the fastest.
+bool is_ruled_out(const Record& row) {
+  const auto denied = [&](const char* key) { return !row.text(key).empty() && !row.is(key); };
+  return denied("fits_memory") || denied("meets");
+}
+
+// One row for each point and call: of the configurations, designs or jobs that a point lists, the chosen or the
+// fastest.
 Records outcomes(const Records& rows, const std::string& time) {
   Records timed = rows;
-  std::erase_if(timed, [&](const Record& row) { return row.number(time).value_or(0) <= 0; });
+  std::erase_if(timed, [&](const Record& row) { return row.number(time).value_or(0) <= 0 || is_ruled_out(row); });
   Records fastest;
-  for (const RecordGroup& call : grouped(timed, {"point", "collective", "size_bytes", "job"}))
-    fastest.push_back(least(call.records, time));
+  for (const RecordGroup& call : grouped(timed, {"point", "collective", "size_bytes", "job"})) {
+    const auto chosen = std::ranges::find_if(call.records, [](const Record& row) { return row.is("chosen"); });
+    fastest.push_back(chosen != call.records.end() ? *chosen : least(call.records, time));
+  }
   return fastest;
 }
 
@@ -72,7 +88,7 @@ Figure study_chart(const Records& rows, const Keys& axes, const std::string& tim
 
   Chart chart{named               ? Axis{"", Scale::names}
               : x == "size_bytes" ? Axis{"Size (bytes)", Scale::size}
-                                  : Axis{x, along ? Scale::log : Scale::linear},
+                                  : Axis{std::string(axis_name(x)), along ? Scale::log : Scale::linear},
               times};
   const std::size_t stride = (rows.size() + most_marks - 1) / most_marks;
   std::size_t seen = 0;
@@ -104,12 +120,13 @@ Page sweep_page(const Record& result) {
   const std::string study =
       fmt::format("{} of {}", counted(static_cast<std::int64_t>(result.number("points").value_or(0)), "point"),
                   result.text("swept"));
-  if (rows.empty()) return {fmt::format("None of the {} gave a time.", study)};
+  if (rows.empty()) return {fmt::format("None of the {} gave a time, fitted in memory and met its goal.", study)};
 
   const Keys axes = varying_axes(result, rows);
-  Records largest = rows;  // times of different sizes do not compete
-  const std::optional<double> size = greatest(rows, "size_bytes").number("size_bytes");
-  std::erase_if(largest, [&](const Record& row) { return row.number("size_bytes") != size; });
+  Records largest = rows;  // times of different sizes do not compete, unless the size is all that varies
+  const std::optional<double> size =
+      axes == Keys{"size_bytes"} ? std::nullopt : greatest(rows, "size_bytes").number("size_bytes");
+  if (size) std::erase_if(largest, [&](const Record& row) { return row.number("size_bytes") != size; });
   const Record fastest = least(largest, time);
   const Record slowest = greatest(largest, time);
   Page page{fmt::format("Over {}, the time{} runs from {} to {}.", study, size ? " at " + size_text(fastest) : "",
@@ -120,7 +137,14 @@ Page sweep_page(const Record& result) {
   if (result.number("failed") > 0)
     page.findings.push_back(fmt::format("{} of the points failed, and are not drawn.", result.text("failed")));
   if (result.text("swept") == "compare" || result.text("swept") == "plan")
-    page.findings.emplace_back("A point's time is that of its fastest row.");
+    page.findings.emplace_back("A point's time is that of its chosen row, or else of its fastest.");
+  const auto ruled_out =
+      std::ranges::count_if(grouped(result.records("rows"), {"point"}),
+                            [](const RecordGroup& point) { return std::ranges::all_of(point.records, is_ruled_out); });
+  if (ruled_out > 0) {
+    page.findings.push_back(
+        fmt::format("Left out for missing the goal or not fitting in GPU memory: {}.", counted(ruled_out, "point")));
+  }
   return page;
 }
 

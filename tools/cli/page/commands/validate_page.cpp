@@ -51,6 +51,7 @@ void add_findings(const Record& result, const Records& runs, Page& page) {
         fmt::format("Likeliest cause: {}. Check: {}.", cause.text("description"), cause.text("check")));
     break;
   }
+  for (const std::string& finding : worst.texts("findings")) page.findings.push_back(fmt::format("Note: {}.", finding));
 }
 
 Figure ranking(const Records& runs) {
