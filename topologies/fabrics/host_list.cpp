@@ -1,6 +1,6 @@
 #include "topologies/fabrics/host_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

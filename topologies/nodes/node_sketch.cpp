@@ -108,7 +108,12 @@ void add_nics(NodeSketch& sketch, const GpuPreset& gpu, const NodeHints& hints, 
   Cluster& cluster = imported.cluster;
   cluster.fabric.network = first.network.value_or(NetworkKind::ib);
   cluster.fabric.sharp = first.sharp;
-  for (const Adapter& adapter : sketch.adapters) check_port_rate(adapter.rate.value_or(Rate()), file);
+  for (const Adapter& adapter : sketch.adapters) {
+    const Rate rate = adapter.rate.value_or(Rate());
+    check_port_rate(rate, file);
+    if (rate < Rate::gigabits_per_second(0.01))  // which no cluster file could hold
+      throw InputError(file, "its fastest NIC is under 10Mb/s", "correct that speed, or take the NIC out of the file");
+  }
   if ((sketch.partial && count > std::ssize(sketch.gpus) && count <= limits::nics_per_node) ||
       sketch.host.devices.empty()) {
     imported.nics = std::min(count, limits::nics_per_node);

@@ -7,6 +7,7 @@
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
 #include "tools/cli/flags/what_if_flags.hpp"
+#include "tools/cli/frame/command_line.hpp"
 #include "tools/cli/frame/terminal.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
 #include "tools/cli/page/pages.hpp"
