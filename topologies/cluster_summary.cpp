@@ -84,7 +84,8 @@ ClusterSummary summarise(const Cluster& cluster) {
        : number == 2 ? summary.spine_switches
                      : summary.core_switches) += tier.switches;
       if (number == 1 && tier.oversubscription > 0) summary.oversubscription = tier.oversubscription;
-      if (number > 1 && number < cluster.fabric.imported.wiring->top_tier()) summary.oversubscription *= std::max(1.0, tier.oversubscription);
+      if (number > 1 && number < cluster.fabric.imported.wiring->top_tier())
+        summary.oversubscription *= std::max(1.0, tier.oversubscription);
     }
     summary.bisection = wired_bisection(cluster);
     return summary;

@@ -165,7 +165,8 @@ void drop_uncovered(std::vector<RuleTrial>& trials) {
     });
     if (trial->verdict != RuleVerdict::won || hider == trial) continue;
     trial->verdict = RuleVerdict::not_reached;
-    trial->why = fmt::format("line {} hid part of it, and is dropped; delete that line, and try again", hider->rule.line);
+    trial->why =
+        fmt::format("line {} hid part of it, and is dropped; delete that line, and try again", hider->rule.line);
   }
 }
 

@@ -190,7 +190,8 @@ bool is_classic_openmpi(std::string_view text) {
   for (text = trim(text); !text.empty();) {
     const std::string_view line = text.substr(0, text.find('\n'));
     const std::string_view said = trim(line.substr(0, line.find('#')));
-    if (!said.empty()) return said.substr(0, said.find_first_of(" \t\r")) == version_2 || std::ranges::all_of(said, is_digit);
+    if (!said.empty())
+      return said.substr(0, said.find_first_of(" \t\r")) == version_2 || std::ranges::all_of(said, is_digit);
     text = trim(text.substr(line.size()));
   }
   return false;

@@ -79,7 +79,7 @@ void time_steps(const PlanRequest& request, std::span<const Cluster> clusters, B
 
 Notes time_designs(const PlanRequest& request, std::span<const Cluster> clusters, std::span<Design> designs,
                    Detail detail, const std::function<void()>& done) {
-  constexpr int clusters_in_batch = 64;  // bounds the memory that their forecasters take
+  constexpr int clusters_in_batch = 16;  // bounds the memory that their forecasters take
   const auto* training = std::get_if<Training>(&request.work);
   const bool one_call = std::holds_alternative<Call>(request.work);
   std::vector<GpuCompute> gpus(clusters.size());

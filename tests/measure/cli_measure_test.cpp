@@ -218,8 +218,10 @@ TEST_CASE("table verify --measure interleaves its runs, and drops the rules that
   for (const json& run : recorded["runs"]) order += run["asked"]["table"].get<std::string>().empty() ? 's' : 't';
   CHECK(order == "sttsst");
 
-  const std::string hiding = rig.folder.write("h.conf", "allreduce,1048576,4194304,tree,ll,0,1,2\nallreduce,0,1048576,tree,ll,0,1,2\n");
-  CHECK(column(rig.run("table verify --measure --rounds 3 --table " + hiding)["rules"], "verdict") == "no-gain not-reached");
+  const std::string hiding =
+      rig.folder.write("h.conf", "allreduce,1048576,4194304,tree,ll,0,1,2\nallreduce,0,1048576,tree,ll,0,1,2\n");
+  CHECK(column(rig.run("table verify --measure --rounds 3 --table " + hiding)["rules"], "verdict") ==
+        "no-gain not-reached");
 
   check_refused(line, "did not load the table", rig.flags("no-plugin", {"-o", table}));
   check_refused(line, "stock NCCL", rig.flags("wrong=8", {"-o", table}));
@@ -231,8 +233,8 @@ TEST_CASE("table verify --measure interleaves its runs, and drops the rules that
 TEST_CASE("tune --measure finds what the runner, and not the model, says is fastest") {
   Rig rig;
   const std::string table = rig.folder.path("t.conf");
-  const json rows =
-      rig.run("tune all_reduce --gpu a100-sxm --gpus-per-node 2 --measure --sizes 256K,4M --max-sms 2", {"-o", table})["rows"];
+  const json rows = rig.run("tune all_reduce --gpu a100-sxm --gpus-per-node 2 --measure --sizes 256K,4M --max-sms 2",
+                            {"-o", table})["rows"];
   CHECK(rows[0]["algorithm"] == "tree");
   CHECK(rows[0]["protocol"] != "ll128");
   CHECK(rows[0]["time_us"].get<double>() / rows[0]["stock_time_us"].get<double>() ==

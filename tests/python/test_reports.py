@@ -81,7 +81,9 @@ class Reports(InScratchFolder):
         self.browser.get_log("performance")
         self.browser.get(page.as_uri())
         events = [json.loads(entry["message"])["message"] for entry in self.browser.get_log("performance")]
-        asked = [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
+        asked = [
+            event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"
+        ]
         self.assertIn(page.as_uri(), asked)
         return self.browser.get_log("browser"), [url for url in asked if url not in (page.as_uri(), "data:,")]
 
@@ -149,13 +151,15 @@ class Reports(InScratchFolder):
         result = collcast.predict("all_reduce", cluster="dgx-h100", nodes=2, sizes=["1K", "1M", "1G"], report=page)
         self.open(page)
         bandwidth, time = self.charts("chart.data.datasets.map(({data}) => data.map(({y}) => y))")
-        self.assertEqual(time, [[row[key] for row in result["rows"]] for key in ("time_us", "time_low_us", "time_high_us")])
+        self.assertEqual(
+            time, [[row[key] for row in result["rows"]] for key in ("time_us", "time_low_us", "time_high_us")]
+        )
         for drawn, row in zip(bandwidth[0], result["rows"], strict=True):
             self.assertAlmostEqual(drawn / row["busbw_gbs"], 1)
 
         ActionChains(self.browser).move_to_element(self.browser.find_elements(By.TAG_NAME, "canvas")[1]).perform()
         self.browser.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-        shown = self.charts("[...(chart.tooltip.title ?? []), ...(chart.tooltip.body ?? []).flatMap(({lines}) => lines)]")
+        shown = self.charts("[chart.tooltip.title ?? [], (chart.tooltip.body ?? []).map(({lines}) => lines)].flat(2)")
         self.assertEqual(shown[1][0], "1M bytes")
         self.assertIn(f"forecast: {result['rows'][1]['time_us']:.4g} us (", shown[1][1])
 

@@ -46,7 +46,9 @@ class FinishedParts {
   static constexpr std::size_t deepest = 32;
   static constexpr std::size_t most_values = 2'000'000;
 
-  [[noreturn]] void refuse(std::string_view cause) const { throw InputError(source_, cause, "give the file as -J wrote it"); }
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw InputError(source_, cause, "give the file as -J wrote it");
+  }
 
   bool add(Json value) {
     if (++values_ > most_values) refuse(fmt::format("the JSON holds over {} values", most_values));

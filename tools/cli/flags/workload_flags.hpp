@@ -6,8 +6,8 @@
 
 #include "forecast/forecaster.hpp"
 #include "tools/cli/flags/flag_groups.hpp"
-#include "topologies/cluster_request.hpp"
 #include "tools/cli/flags/training_flags.hpp"
+#include "topologies/cluster_request.hpp"
 #include "traces/workload.hpp"
 
 namespace collcast::cli {

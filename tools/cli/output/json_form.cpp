@@ -64,7 +64,9 @@ std::string json_line(const Value& value) {
 Value value_of_json(std::string_view text) {
   // Copies and from_json recurse. The library's callbacks could bound that, but take quadratic time over a long list.
   DepthCheck check;
-  return Json::sax_parse(text, &check, Json::input_format_t::json, true, true) ? from_json(Json::parse(text, nullptr, false, true)) : Value();
+  return Json::sax_parse(text, &check, Json::input_format_t::json, true, true)
+             ? from_json(Json::parse(text, nullptr, false, true))
+             : Value();
 }
 
 std::string render_json(const Report& report, std::string_view command) {

@@ -4,8 +4,8 @@
 
 #include "common/text.hpp"
 #include "tools/cli/frame/terminal.hpp"
-#include "tools/cli/output/record.hpp"
 #include "tools/cli/output/forecast_parts.hpp"
+#include "tools/cli/output/record.hpp"
 #include "tools/cli/output/rule_parts.hpp"
 #include "tools/cli/page/assets.hpp"
 #include "tools/cli/page/html_form.hpp"

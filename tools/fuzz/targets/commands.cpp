@@ -1,13 +1,13 @@
 // Command lines, studies of them, and the journals of studies and searches. Only `inspect` is run.
 
+#include "tools/cli/commands/commands.hpp"
 #include "common/words.hpp"
 #include "search/evaluators/journal.hpp"
-#include "tools/cli/commands/commands.hpp"
 #include "tools/cli/flags/search_flags.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
 #include "tools/cli/flags/workload_flags.hpp"
-#include "tools/cli/inspect/file_kinds.hpp"
 #include "tools/cli/frame/command_line.hpp"
+#include "tools/cli/inspect/file_kinds.hpp"
 #include "tools/cli/sweep/point.hpp"
 #include "tools/cli/sweep/study_file.hpp"
 #include "tools/fuzz/target.hpp"
@@ -76,6 +76,8 @@ void journal(std::string_view text) {
 
 }  // namespace
 
-Targets command_targets() { return {{"command-line", command_line}, {"inspect", inspect}, {"study", study}, {"journal", journal}}; }
+Targets command_targets() {
+  return {{"command-line", command_line}, {"inspect", inspect}, {"study", study}, {"journal", journal}};
+}
 
 }  // namespace collcast::fuzz

@@ -52,6 +52,8 @@ void debug_lines(std::string_view text) {
 
 }  // namespace
 
-Targets log_targets() { return {{"benchmark-text", runs}, {"benchmark-json", runs_in_json}, {"debug-lines", debug_lines}}; }
+Targets log_targets() {
+  return {{"benchmark-text", runs}, {"benchmark-json", runs_in_json}, {"debug-lines", debug_lines}};
+}
 
 }  // namespace collcast::fuzz

@@ -40,8 +40,11 @@ void nccl_variable(std::string_view text) {
   if (!text.starts_with("NCCL_") || equals == std::string_view::npos) throw InputError("value", "is none", "set one");
   const Environment environment{{std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))}};
   Notes notes;
-  read_by_each([&] { read_nccl_settings({2, 18, 1}, environment, notes); },
-               [&] { read_nccl_settings({}, environment, notes); });
+  read_by_each(
+      [&] {
+        read_nccl_settings({2, 18, 1}, environment, notes);
+      },
+      [&] { read_nccl_settings({}, environment, notes); });
 }
 
 void typed_value(std::string_view text) {
@@ -49,23 +52,22 @@ void typed_value(std::string_view text) {
   const auto is_figure = [](double value) { expect(std::isfinite(value) && value >= 0, "a figure is finite"); };
   Scenario scenario;
   ClusterRequest request;
-  read_by_each([&] { size(text); },  //
-               [&] { is_figure(parse_rate(text, place).in_gigabits()); },
-               [&] { is_figure(parse_duration(text, place).count()); },
-               [&] { is_figure(parse_number(text, place, 0, 1e9)); },
-               [&] { is_figure(static_cast<double>(parse_count(text, place, 0, limits::gpus))); },
-               [&] { is_figure(parse_oversubscription(text, place)); },  //
-               [&] { spell_algorithm(text, place); },                    //
-               [&] { parse_nccl_version(text, place); },
-               [&] { parse_mpi_release(MpiLibrary::mpich, std::string(text), place); },
-               [&] { parse_members(text, place, some_cluster().ranks(), "rank"); },
-               [&] { add_fault(text, place, some_cluster(), scenario); },
-               [&] { add_late(text, place, some_cluster(), scenario); },
-               [&] { add_slow(text, place, some_cluster(), scenario); },  //
-               [&] { set_placement(text, place, request); },              //
-               [&] { Prices().set_typed(text, place); },                  //
-               [&] { nccl_variable(text); },  //
- [&] { command_words(text, place); });
+  read_by_each(
+      [&] { size(text); },  //
+      [&] { is_figure(parse_rate(text, place).in_gigabits()); },
+      [&] { is_figure(parse_duration(text, place).count()); }, [&] { is_figure(parse_number(text, place, 0, 1e9)); },
+      [&] { is_figure(static_cast<double>(parse_count(text, place, 0, limits::gpus))); },
+      [&] { is_figure(parse_oversubscription(text, place)); },  //
+      [&] { spell_algorithm(text, place); },                    //
+      [&] { parse_nccl_version(text, place); }, [&] { parse_mpi_release(MpiLibrary::mpich, std::string(text), place); },
+      [&] { parse_members(text, place, some_cluster().ranks(), "rank"); },
+      [&] { add_fault(text, place, some_cluster(), scenario); },
+      [&] { add_late(text, place, some_cluster(), scenario); },
+      [&] { add_slow(text, place, some_cluster(), scenario); },  //
+      [&] { set_placement(text, place, request); },              //
+      [&] { Prices().set_typed(text, place); },                  //
+      [&] { nccl_variable(text); },                              //
+      [&] { command_words(text, place); });
 }
 
 void scenario_file(std::string_view text) {
@@ -88,8 +90,7 @@ void traffic_matrix(std::string_view text) {
 // Files with a few figures each.
 void small_file(std::string_view bytes) {
   const MemoryFile file(bytes);
-  read_by_each([&] { Prices().read(bytes, "prices"); },
-               [&] { find_compressor(file.path(), "compressor"); },  //
+  read_by_each([&] { Prices().read(bytes, "prices"); }, [&] { find_compressor(file.path(), "compressor"); },  //
                [&] { read_racks(file.path()); },
                [&] { expect(sampled_ratio(file.path(), DataType::float32, 1e-4) > 0, "a ratio is positive"); });
 }

@@ -52,6 +52,8 @@ void msccl_schedule(std::string_view text) {
 
 }  // namespace
 
-Targets tuning_targets() { return {{"tuning-table", tuning_table}, {"mpi-rules", mpi_rules}, {"msccl", msccl_schedule}}; }
+Targets tuning_targets() {
+  return {{"tuning-table", tuning_table}, {"mpi-rules", mpi_rules}, {"msccl", msccl_schedule}};
+}
 
 }  // namespace collcast::fuzz

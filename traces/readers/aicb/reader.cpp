@@ -36,7 +36,8 @@ class StepMaker {
     const bool sets_up =
         rows.end() - first > 1 && std::any_of(rows.begin(), first, [](const Row& row) { return row.sets_up; });
     if (sets_up) builder_.skip("rows of the set-up before the first step", first - rows.begin());
-    if (!sets_up && rows.end() - first > 1) builder_.note("no stage is named init, so the first epoch counts as a step");
+    if (!sets_up && rows.end() - first > 1)
+      builder_.note("no stage is named init, so the first epoch counts as a step");
     first = sets_up ? first + 1 : rows.begin();
     builder_.workload().steps = std::max(1, static_cast<int>(std::count_if(first, rows.end(), ends_epoch)));
     std::for_each(first, rows.end(), [&](const Row& row) { add(row); });

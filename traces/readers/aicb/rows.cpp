@@ -77,8 +77,10 @@ class RowParser {
     row.repeats = static_cast<int>(number("count", 0, limits::operations).value_or(1));
     if (!field("msgsize").starts_with('(')) row.size = number("msgsize", 0, limits::message.real());
     if (row.action == Action::computation) return row;
-    if (const std::string_view size = field("msgsize"); size.size() > 4 && size[size.size() - 4] == '.' && !contains(size, "e")) {
-      throw InputError(place, quoted_text(size) + " may have a point between thousands", "give the bytes in plain digits");
+    if (const std::string_view size = field("msgsize");
+        size.size() > 4 && size[size.size() - 4] == '.' && !contains(size, "e")) {
+      throw InputError(place, quoted_text(size) + " may have a point between thousands",
+                       "give the bytes in plain digits");
     }
     if (!row.size && row.action != Action::barrier) throw InputError(place, "gives no msg_size", "give it in bytes");
     if (!enum_name("commgroup").empty()) row.group = parse_name<Group>(enum_name("commgroup"), "group", place);
