@@ -73,3 +73,13 @@ TEST_CASE("predict --sensitivity ranks parameters in every format") {
   CHECK(mentions(run_collcast(line).out, first));
   CHECK(mentions(run_collcast(line + " --format csv").out, first));
 }
+
+TEST_CASE("calibrate says so when it fits runs that were launched differently") {
+  const ScratchFolder folder;
+  const std::string plain = "examples/all_reduce-dgx-h100.log";
+  std::string text = file_text(plain);
+  text.replace(text.find("graph: 0"), 8, "graph: 1");
+  const std::string command = "calibrate --cluster dgx-h100 " + plain;
+  CHECK(mentions(run_collcast(command, {folder.write("graph.log", text)}).err, "all share one fit"));
+  CHECK_FALSE(mentions(run_collcast(command).err, "all share one fit"));
+}

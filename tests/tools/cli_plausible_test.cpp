@@ -109,6 +109,12 @@ TEST_CASE("a journal keeps the whole of a benchmark's sweep, for its own cluster
   check_refused(search + "dgx-a100 --sizes 1M", "another cluster", more);
 }
 
+TEST_CASE("a time that falls as the size grows is pointed out") {
+  const std::string job = "predict all_reduce --cluster dgx-h100 --nodes 4 --sizes ";
+  CHECK(has_note(job + "1000000000,1G", "1 GiB is forecast to take less time"));
+  CHECK_FALSE(has_note(job + "1G,256M", "less time"));
+}
+
 TEST_CASE("inspect knows the rules that tune writes for MPI") {
   const ScratchFolder folder;
   for (const std::string library : {"mpich", "openmpi"}) {

@@ -86,7 +86,18 @@ class Screen {
     runs_.push_back(std::move(site));
   }
 
-  std::vector<SiteRun> finish() { return std::move(runs_); }
+  std::vector<SiteRun> finish() {
+    const auto mode = [](const SiteRun& site) {
+      const LaunchMode& launch = site.forecaster.setup().launch;
+      return std::pair(launch.gpus_per_thread, launch.cuda_graph);
+    };
+    if (std::ranges::any_of(runs_, [&](const SiteRun& site) { return mode(site) != mode(runs_.front()); })) {
+      notes_.emplace_back(
+          "the runs differ in GPUs a thread or in CUDA graphs; each is modelled as it was launched, and all share one "
+          "fit");
+    }
+    return std::move(runs_);
+  }
 
  private:
   Forecaster forecaster_for(const MeasuredRun& run) {

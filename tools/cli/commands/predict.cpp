@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "forecast/sensitivity.hpp"
 #include "tools/cli/commands/commands.hpp"
 #include "tools/cli/flags/shared_flags.hpp"
@@ -39,6 +41,19 @@ void add_sensitivity(const Arguments& arguments, const Question& question, Repor
   report.tables.push_back(sensitivity_table(question));
 }
 
+// NCCL switches by its own estimate, which can be late.
+void note_drops(std::vector<Prediction> predictions, Report& report) {
+  constexpr double least_drop = 1.05;
+  std::ranges::stable_sort(predictions, {}, [](const Prediction& each) { return each.call.size; });
+  const auto before = std::ranges::adjacent_find(predictions, [](const Prediction& smaller, const Prediction& larger) {
+    return smaller.time > larger.time * least_drop && smaller.configuration != larger.configuration;
+  });
+  if (before == predictions.end()) return;
+  report.notes.push_back(fmt::format(
+      "{} is forecast to take less time than {}, as the configuration changes; 'collcast tune' finds where to switch",
+      format_size(before[1].call.size), format_size(before->call.size)));
+}
+
 Report predict(const Arguments& arguments) {
   Report report;
   const Question question = read_question(arguments, report.notes);
@@ -53,13 +68,17 @@ Report predict(const Arguments& arguments) {
               .columns = prediction_columns(question.choice.compression != nullptr),
               .footer = {"", "Four measurements in five should fall between low and high."}};
   ProgressLine line("simulating");
+  std::vector<Prediction> predictions;
+  predictions.reserve(calls.size());
   for (std::size_t index = 0; index < calls.size(); ++index) {
     const Progress progress = part_of(std::ref(line), index, calls.size());
     progress(0);
-    const Prediction prediction = question.forecaster.predict(calls[index], question.choice, progress);
+    const Prediction& prediction =
+        predictions.emplace_back(question.forecaster.predict(calls[index], question.choice, progress));
     table.rows.push_back(prediction_cells(prediction));
     report.note(prediction.notes);
   }
+  note_drops(std::move(predictions), report);
   if (arguments.given("--report")) report.for_page = {{"forecasts", table.objects()}};
   report.tables.push_back(std::move(table));
   if (arguments.on("--sensitivity")) add_sensitivity(arguments, question, report);
