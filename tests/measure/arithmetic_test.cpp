@@ -135,7 +135,7 @@ TEST_CASE("the processes' exchange leaves every record with every process") {
     std::iota(all.begin(), all.end(), 0);
     for (const Buffer& own : held) {
       CHECK(own == all);
-      std::ranges::rotate(all, all.begin() + 1);
+      std::rotate(all.begin(), all.begin() + 1, all.end());
     }
   }
 }

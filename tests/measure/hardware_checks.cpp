@@ -64,12 +64,11 @@ Finding table_followed(const Recording& recording) {
     const RecordedPoint* before = stock->at(point.size);
     const TuningRule* rule =
         index.find(without.collective, point.size, 1, [](NcclAlgorithm, Protocol) { return true; });
-    if (!point.good() || !point.chosen || before == nullptr || !before->chosen) {
+    if (!point.good() || !point.chosen || before == nullptr || !before->chosen ||
+        (rule != nullptr && !point.chosen->follows(*rule))) {
       ++faults;
     } else if (rule == nullptr) {
       ++(same(*point.chosen, *before->chosen) ? outside : faults);
-    } else if (!point.chosen->follows(*rule)) {
-      ++faults;
     } else if (!same(*point.chosen, *before->chosen)) {
       ++changed;
     }

@@ -64,7 +64,8 @@ SwitchGraph::Amounts SwitchGraph::spread(const Amounts& sources, int to) const {
   }
   state[to].onward = std::numeric_limits<double>::max();
   const auto passes = [&](const SwitchLink& link) { return std::min(link.rate.in_gigabits(), state[link.to].onward); };
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) state[(*step)->from].onward += passes(**step);
+  std::for_each(steps.rbegin(), steps.rend(),
+                [&](const SwitchLink* link) { state[link->from].onward += passes(*link); });
   Amounts loads;
   loads.reserve(steps.size());
   for (const SwitchLink* link : steps) {
