@@ -139,6 +139,13 @@ TEST_CASE("an exported nccl.conf passes preflight, until the table changes") {
   check_refused("table export --target mpich --release 4.0.2", "no rule to export", {table});  // ring came with 4.1
 }
 
+TEST_CASE("NCCL's variables do not move a forecast for MPI") {
+  const std::string search = "tune all_reduce --cluster dgx-a100 --nodes 2 --sizes 1M --target mpich";
+  const std::string hindered = search + " --env NCCL_P2P_DISABLE=1 --env NCCL_IB_DISABLE=1";
+  CHECK(collcast_json(hindered)["rows"] == collcast_json(search)["rows"]);
+  CHECK(mentions(run_collcast(hindered).err, "MPI does not read"));
+}
+
 TEST_CASE("table verify finds the table in the log, and fails a job that did not follow it") {
   const ScratchFolder folder;
   const std::string table = folder.write("table", "allreduce,0,4096,ring,ll,2,2,16\n");
