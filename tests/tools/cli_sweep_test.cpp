@@ -45,6 +45,8 @@ TEST_CASE("other commands can be swept") {
     CHECK(rows.size() == single.size());
     CHECK(rows.back()["time_us"] == single.back()["time_us"]);
   }
+  const std::string tuned = run_collcast("sweep", {folder.write("s.json", study(R"("nodes": [1])", "", "tune"))}).out;
+  CHECK(mentions(tuned, "stock_time_us"));
 }
 
 TEST_CASE("a swept replay gives the step at each point") {

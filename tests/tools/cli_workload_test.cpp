@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "tests/tools/cli_run.hpp"
@@ -132,6 +134,14 @@ TEST_CASE("a plan counts switches, ports and cables, and prices them") {
   REQUIRE(close.size() == 3);
   CHECK(close[1]["tied_with_previous"] == false);
   CHECK(close[2]["tied_with_previous"] == true);
+}
+
+TEST_CASE("a plan's table gives steps in milliseconds, and its JSON in microseconds") {
+  const std::string plan = "plan examples/data-parallel-trace.json --cluster dgx-h100 --nodes 2";
+  const double time = collcast_json(plan)["rows"][0]["time_us"];
+  const std::string table = run_collcast(plan).out;
+  CHECK(mentions(table, "(ms)"));
+  CHECK(mentions(table, fmt::format(" {:.1f} ", time / 1000)));
 }
 
 TEST_CASE("a plan buys no more switches than the wiring needs") {

@@ -42,7 +42,9 @@ std::string cell_text(const Value& value, std::optional<int> decimals) {
 
 std::string table_cell(const Value& value, const Column& column) {
   if (const auto* state = std::get_if<bool>(&value.data())) return *state ? "yes" : "no";
-  const std::string text = cell_text(value, column.decimals);
+  const auto* number = std::get_if<double>(&value.data());
+  const bool in_milliseconds = number != nullptr && column.unit == "ms";  // a Value keeps microseconds
+  const std::string text = cell_text(in_milliseconds ? Value(*number / 1e3) : value, column.decimals);
   return text.empty() ? "-" : text;
 }
 

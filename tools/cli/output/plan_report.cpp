@@ -67,11 +67,11 @@ std::vector<Cell> cluster_cells(const Cluster& cluster, const PartCounts& parts)
 
 std::vector<Cell> cells_of(const PlanRequest& request, const Plan& plan, const Design& design) {
   using enum Shown;
-  const bool one_call = std::holds_alternative<Call>(request.work);
+  const char* unit = std::holds_alternative<Call>(request.work) ? "us" : "ms";
   std::vector<Cell> cells{{{"cost", request.prices.empty() ? "parts" : "cost", "", 0}, design.cost},
-                          {{"time_us", "time", "us", one_call ? 1 : 0}, design.time.time},
-                          {{"time_low_us", "low", "us", one_call ? 1 : 0}, design.time.low},
-                          {{"time_high_us", "high", "us", one_call ? 1 : 0}, design.time.high},
+                          {{"time_us", "time", unit, 1}, design.time.time},
+                          {{"time_low_us", "low", unit, 1}, design.time.low},
+                          {{"time_high_us", "high", unit, 1}, design.time.high},
                           {{"exposed_us"}, design.time.exposed, never}};
   append(cells, cluster_cells(plan.clusters[design.cluster], design.parts));
   if (const std::optional<TrainingJob>& layout = design.layout) {

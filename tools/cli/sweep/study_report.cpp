@@ -51,6 +51,7 @@ class StudyReport {
       rows_.rows[row].resize(rows_.columns.size());
       rows_.rows[row].push_back(std::move(errors_[row]));
     }
+    tell_headings_apart();
     rows_.columns.push_back({"error", failed_ > 0 ? "error" : ""});
     List axes;
     for (std::size_t axis = 0; axis < study_.axes.size(); ++axis) {
@@ -79,6 +80,15 @@ class StudyReport {
     if (found == all.end()) found = all.insert(found, column);
     if (found->heading.empty()) found->heading = column.heading;
     return found - all.begin();
+  }
+
+  // A command's own table may tell two times apart by neighbours that have no key, and so are not here.
+  void tell_headings_apart() {
+    for (auto column = rows_.columns.begin() + first_result_; column != rows_.columns.end(); ++column) {
+      if (!column->heading.empty() &&
+          std::ranges::count(column + 1, rows_.columns.end(), column->heading, &Column::heading) > 0)
+        column->heading = column->key;
+    }
   }
 
   // What was asked for may differ from the result's column of the same name.
