@@ -43,7 +43,7 @@ void add_sensitivity(const Arguments& arguments, const Question& question, Repor
 
 // NCCL switches by its own estimate, which can be late.
 void note_drops(std::vector<Prediction> predictions, Report& report) {
-  static constexpr double least_drop = 1.05;
+  static constexpr double least_drop = 1.01;
   std::ranges::stable_sort(predictions, {}, [](const Prediction& each) { return each.call.size; });
   const auto before = std::ranges::adjacent_find(predictions, [](const Prediction& smaller, const Prediction& larger) {
     return smaller.time > larger.time * least_drop && smaller.configuration != larger.configuration;
