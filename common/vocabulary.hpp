@@ -87,6 +87,8 @@ struct Call {
 struct LaunchMode {
   int gpus_per_thread = 1;
   bool cuda_graph = false;
+
+  bool operator==(const LaunchMode&) const = default;
 };
 
 }  // namespace collcast

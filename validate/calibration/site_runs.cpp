@@ -28,8 +28,7 @@ void forget_fit(Cluster& cluster, Notes& notes) {
 
 bool same_job(const Forecaster& forecaster, const MeasuredJob& job) {
   const auto varying = [](const Setup& setup) {
-    return std::tie(setup.nccl_version, setup.environment, setup.split, setup.launch.gpus_per_thread,
-                    setup.launch.cuda_graph);
+    return std::tie(setup.nccl_version, setup.environment, setup.split, setup.launch);
   };
   return varying(forecaster.setup()) == varying(job.setup) &&
          digest(forecaster.setup().rules) == digest(job.setup.rules) && forecaster.cluster() == job.cluster;
@@ -87,10 +86,7 @@ class Screen {
   }
 
   std::vector<SiteRun> finish() {
-    const auto mode = [](const SiteRun& site) {
-      const LaunchMode& launch = site.forecaster.setup().launch;
-      return std::pair(launch.gpus_per_thread, launch.cuda_graph);
-    };
+    const auto mode = [](const SiteRun& site) { return site.forecaster.setup().launch; };
     if (std::ranges::any_of(runs_, [&](const SiteRun& site) { return mode(site) != mode(runs_.front()); })) {
       notes_.emplace_back(
           "the runs differ in GPUs a thread or in CUDA graphs; each is modelled as it was launched, and all share one "

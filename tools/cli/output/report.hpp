@@ -69,7 +69,7 @@ struct Field {
 struct Column {
   std::string key;      // in JSON and CSV; if empty, only the table form has the column
   std::string heading;  // in the table form; if empty, only JSON and CSV have it
-  std::string unit;     // under the heading
+  std::string unit;     // under the heading; with "ms", the table form shows its times in milliseconds
   int decimals = 2;     // of real numbers in the table form; JSON and CSV keep every digit
 };
 
